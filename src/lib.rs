@@ -1,0 +1,11 @@
+//! Checks concurrent designs with flow equations and exact proofs.
+
+pub mod evidence;
+
+pub mod model;
+
+pub mod proof;
+
+pub mod schedule;
+
+pub mod trace;

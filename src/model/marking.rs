@@ -1,0 +1,155 @@
+//! The meaning of a network, step by step. Replay trusts this code; engines have faster forms.
+
+use itertools::Itertools;
+use smallvec::SmallVec;
+
+use super::{AutomatonId, Copies, EventId, Network, Participant, Role, StateId};
+
+/// What one participant does in a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Move {
+    pub from: StateId,
+    /// May be [`StateId::ERROR`].
+    pub to: StateId,
+}
+
+/// One occurrence of an event, with every nondeterministic choice made.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Step {
+    pub event: EventId,
+    /// One for each of `Network::participants(event)`, in that order.
+    pub moves: SmallVec<[Move; 2]>,
+}
+
+impl Step {
+    /// Whether the step leads to ERROR.
+    pub fn fails(&self) -> bool {
+        self.moves.iter().any(|local| local.to == StateId::ERROR)
+    }
+}
+
+/// A state of the whole network.
+///
+/// In a step to ERROR the other participants move as usual and the failing process leaves every
+/// state. Nothing is enabled afterwards.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Marking {
+    /// Indexed by place.
+    pub tokens: Vec<i64>,
+    /// The state of each single automaton; meaningless for one with copies.
+    pub current: Vec<StateId>,
+    pub failed: bool,
+}
+
+impl Marking {
+    /// The initial state. `sizes` gives the number of each `copies(any)`, 1 where it is silent.
+    pub fn initial(network: &Network, sizes: &[(AutomatonId, i64)]) -> Self {
+        let mut tokens: Vec<_> = network.counters().iter().map(|counter| counter.initial).collect();
+        tokens.resize(network.place_count(), 0);
+        for id in network.automaton_ids() {
+            tokens[network.place_of(id, StateId::INITIAL).index()] = match network.automaton(id).copies {
+                Copies::One => 1,
+                Copies::Many(size) => size,
+                Copies::Any => sizes.iter().find(|&&(group, _)| group == id).map_or(1, |&(_, size)| size.max(1)),
+            };
+        }
+        Self { tokens, current: vec![StateId::INITIAL; network.automata().len()], failed: false }
+    }
+
+    /// The moves that a participant is ready to make, implicit ones to ERROR included.
+    pub fn moves<'a>(
+        &'a self,
+        network: &'a Network,
+        participant: &'a Participant,
+    ) -> impl Iterator<Item = Move> + Clone + 'a {
+        let id = participant.automaton;
+        let automaton = network.automaton(id);
+        let current = self.current[id.index()].index();
+        let candidates = if automaton.is_single() { current..current + 1 } else { 0..automaton.states.len() };
+        candidates.map(StateId::new).filter(move |&from| self.tokens[network.place_of(id, from).index()] > 0).flat_map(
+            move |from| {
+                let arcs = network.arcs_from(participant, from);
+                let implicit = (arcs.is_empty() && automaton.role == Role::Property).then_some(StateId::ERROR);
+                arcs.iter().map(|arc| arc.to).chain(implicit).map(move |to| Move { from, to })
+            },
+        )
+    }
+
+    /// Whether every participant and counter allows the event, priority aside.
+    pub fn is_possible(&self, network: &Network, event: EventId) -> bool {
+        !self.failed
+            && network.event(event).effects.iter().all(|effect| effect.allows(self.tokens[effect.counter.index()]))
+            && network.participants(event).iter().all(|participant| self.moves(network, participant).next().is_some())
+    }
+
+    /// Whether the event can be the next step.
+    pub fn is_enabled(&self, network: &Network, event: EventId) -> bool {
+        self.is_possible(network, event)
+            && (network.preferred.contains(event)
+                || !network.preferred.iter().any(|other| self.is_possible(network, other)))
+    }
+
+    /// The events that can be the next step.
+    pub fn enabled(&self, network: &Network) -> Vec<EventId> {
+        let preferred: Vec<_> = network.preferred.iter().filter(|&event| self.is_possible(network, event)).collect();
+        if preferred.is_empty() {
+            network.event_ids().filter(|&event| self.is_possible(network, event)).collect()
+        } else {
+            preferred
+        }
+    }
+
+    /// Whether no event is enabled although the run has not failed.
+    pub fn is_stuck(&self, network: &Network) -> bool {
+        !self.failed && !network.event_ids().any(|event| self.is_possible(network, event))
+    }
+
+    /// Every way in which an enabled event can happen.
+    pub fn steps<'a>(&'a self, network: &'a Network, event: EventId) -> impl Iterator<Item = Step> + 'a {
+        let choices = network.participants(event).iter().map(|participant| self.moves(network, participant));
+        choices.multi_cartesian_product().map(move |moves| Step { event, moves: moves.into() })
+    }
+
+    /// Whether the step can be the next one.
+    pub fn allows(&self, network: &Network, step: &Step) -> bool {
+        let participants = network.participants(step.event);
+        self.is_enabled(network, step.event)
+            && participants.len() == step.moves.len()
+            && participants
+                .iter()
+                .zip(&step.moves)
+                .all(|(participant, local)| self.moves(network, participant).contains(local))
+    }
+
+    /// Takes an allowed step.
+    pub fn apply(&mut self, network: &Network, step: &Step) {
+        for effect in &network.event(step.event).effects {
+            self.tokens[effect.counter.index()] += effect.change;
+        }
+        for (participant, local) in network.participants(step.event).iter().zip(&step.moves) {
+            self.shift(network, participant.automaton, local.from, local.to);
+        }
+        self.failed = step.fails();
+    }
+
+    /// Takes back the step that was applied last.
+    pub fn undo(&mut self, network: &Network, step: &Step) {
+        for effect in &network.event(step.event).effects {
+            self.tokens[effect.counter.index()] -= effect.change;
+        }
+        for (participant, local) in network.participants(step.event).iter().zip(&step.moves) {
+            self.shift(network, participant.automaton, local.to, local.from);
+        }
+        self.failed = false;
+    }
+
+    fn shift(&mut self, network: &Network, automaton: AutomatonId, from: StateId, to: StateId) {
+        if from != StateId::ERROR {
+            self.tokens[network.place_of(automaton, from).index()] -= 1;
+        }
+        if to != StateId::ERROR {
+            self.tokens[network.place_of(automaton, to).index()] += 1;
+            self.current[automaton.index()] = to;
+        }
+    }
+}

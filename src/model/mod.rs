@@ -1,0 +1,20 @@
+//! What every front end produces and every engine reads: a network, and queries about its runs.
+
+mod automaton;
+mod condition;
+mod ids;
+mod marking;
+mod network;
+mod product;
+mod query;
+mod temporal;
+
+pub use automaton::{Automaton, Copies, LocalArc, Role};
+pub use condition::{Condition, Linear, Valuation, merge_terms};
+pub(crate) use ids::index_type;
+pub use ids::{AutomatonId, EventId, EventSet, PlaceId, StateId};
+pub use marking::{Marking, Move, Step};
+pub use network::{Counter, Effect, Event, Network, Participant, Place};
+pub use product::{Product, product};
+pub use query::{Bound, Check, Fairness, Interval, Perpetual, Query, Scenario};
+pub use temporal::{Ctl, Ltl, LtlQuery, Paths, Progress};

@@ -1,0 +1,143 @@
+//! What engines are asked. Most properties become a search for a run of a given shape.
+
+use std::sync::Arc;
+
+use super::{Condition, Ctl, EventSet, Linear, LtlQuery, Network, Progress};
+
+/// A stretch of a run: any number of steps, then one of `last` if that is given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Interval {
+    /// Forbidden in every step but the one that `last` describes.
+    pub without: EventSet,
+    /// With `None` the interval may stop anywhere, and may be empty.
+    pub last: Option<EventSet>,
+    /// True where the interval stops. Its counts are the interval's own, last step included.
+    pub condition: Condition,
+}
+
+impl Interval {
+    /// Any steps, up to a point where the condition is true.
+    pub fn reaching(condition: Condition) -> Self {
+        Self { without: EventSet::default(), last: None, condition }
+    }
+}
+
+/// Which infinite runs count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Fairness {
+    #[default]
+    None,
+    /// An event that stays enabled for good happens infinitely often.
+    Weak,
+    /// An event that is enabled infinitely often happens infinitely often.
+    Strong,
+}
+
+/// An infinite end of a run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Perpetual {
+    /// These events never happen in it.
+    pub without: EventSet,
+    /// If given, these events happen infinitely often.
+    pub recurring: Option<EventSet>,
+    /// True from some point on. Its counts go on from those of the last interval.
+    pub eventually_always: Condition,
+    pub fairness: Fairness,
+}
+
+/// The runs that begin with these intervals, one after the other.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scenario {
+    /// At least one.
+    pub intervals: Vec<Interval>,
+    /// If given, the last interval has no `last`, a true condition and the same `without`: it
+    /// leads up to the cycle.
+    pub perpetual: Option<Perpetual>,
+}
+
+impl Scenario {
+    /// The runs that reach a point where the condition is true.
+    pub fn reaching(condition: Condition) -> Self {
+        Self { intervals: vec![Interval::reaching(condition)], perpetual: None }
+    }
+
+    /// The condition, if this scenario asks nothing but to reach it.
+    pub fn as_reaching(&self) -> Option<&Condition> {
+        match (self.intervals.as_slice(), &self.perpetual) {
+            ([only], None) if only.last.is_none() && only.without.is_empty() => Some(&only.condition),
+            _ => None,
+        }
+    }
+}
+
+/// The greatest value that a sum takes at the end of a finite scenario.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Bound {
+    /// Its last interval has no `last`, and no counts in its condition.
+    pub scenario: Scenario,
+    /// Always maximised. Its counts are those of the last interval.
+    pub objective: Linear,
+    /// The user asked for `min`: the objective is their sum negated, and so is its value.
+    pub negated: bool,
+}
+
+/// A property in the form that engines read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Query {
+    /// Holds when no run fits any of the scenarios.
+    Never(Vec<Scenario>),
+    /// Holds when some run fits the scenario.
+    Possibly(Scenario),
+    Bound(Bound),
+    Progress(Progress),
+    Ltl(LtlQuery),
+    Ctl(Ctl),
+}
+
+impl Query {
+    /// The scenarios that a witness may fit; none for a temporal query.
+    pub fn scenarios(&self) -> &[Scenario] {
+        match self {
+            Self::Never(scenarios) => scenarios,
+            Self::Possibly(scenario) | Self::Bound(Bound { scenario, .. }) => std::slice::from_ref(scenario),
+            Self::Progress(_) | Self::Ltl(_) | Self::Ctl(_) => &[],
+        }
+    }
+
+    /// `always condition`.
+    pub fn always(condition: Condition) -> Self {
+        Self::Never(vec![Scenario::reaching(!condition)])
+    }
+
+    /// No run gets stuck, other than at proper termination or ERROR.
+    pub fn deadlock_free(network: &Network) -> Self {
+        Self::always(Condition::any([!Condition::Stuck, network.termination.clone()]))
+    }
+
+    /// No run reaches ERROR.
+    pub fn error_free() -> Self {
+        Self::always(!Condition::Failed)
+    }
+}
+
+/// One named question about a network.
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub name: String,
+    /// The property as `-p` would take it; empty for one from a contest file.
+    pub text: String,
+    /// The model's own network, shared between checks, or a copy with observers added.
+    pub network: Arc<Network>,
+    pub query: Query,
+    /// The quantities that the property mentions, as written, for display along a trace.
+    pub watched: Vec<(String, Linear)>,
+    /// The events without which the check holds vacuously, with their label as written.
+    pub opening: Option<(String, EventSet)>,
+}
+
+impl Check {
+    /// A check with nothing to display but its name.
+    pub fn new(name: impl Into<String>, network: Arc<Network>, query: Query) -> Self {
+        Self { name: name.into(), text: String::new(), network, query, watched: Vec::new(), opening: None }
+    }
+}

@@ -1,0 +1,9 @@
+//! Runs as evidence: their compact form, and the replay that every one must pass.
+
+mod replay;
+mod runner;
+mod witness;
+
+pub use replay::{ReplayError, Shown, replay, replay_run};
+pub use runner::Runner;
+pub use witness::{Block, Witness, blocks_text};
