@@ -8,4 +8,6 @@ pub mod proof;
 
 pub mod schedule;
 
+pub mod source;
+
 pub mod trace;
