@@ -1,0 +1,5 @@
+//! Every integration test, in one binary to keep builds short.
+
+mod manual;
+
+pub mod support;
