@@ -2,4 +2,6 @@
 
 mod manual;
 
+mod schedule;
+
 pub mod support;

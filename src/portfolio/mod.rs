@@ -1,0 +1,70 @@
+//! Decides a list of checks with every strategy that the chosen engine allows.
+
+mod options;
+mod plan;
+mod vacuity;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+pub use options::{Engine, OnProgress, Options, Progress};
+
+use crate::evidence::{Board, Ledger, Outcome};
+use crate::model::Check;
+use crate::schedule::{self, Ending, Limits};
+use plan::Planner;
+
+/// One outcome for each check, in order. It returns once all are settled, or at the time limit.
+pub fn run(checks: Vec<Check>, options: &Options) -> Vec<Outcome> {
+    let started = Instant::now();
+    let planner = Planner::new(options);
+    let board = Arc::new(Board::new(checks, options.counterexamples.max(1)));
+    let (mut outcomes, ending) = decide(&board, &planner, options, options.timeout, options.progress.as_ref());
+    if ending == Ending::Finished {
+        // A warning is not worth much of the user's time.
+        let spent = started.elapsed();
+        let time = (spent / 2).max(Duration::from_secs(1)).min(options.timeout.saturating_sub(spent));
+        vacuity::warn(board.checks(), &mut outcomes, |questions| {
+            decide(&Arc::new(Board::new(questions, 1)), &planner, options, time, None).0
+        });
+    }
+    outcomes
+}
+
+fn decide(
+    board: &Arc<Board>,
+    planner: &Planner,
+    options: &Options,
+    time: Duration,
+    progress: Option<&OnProgress>,
+) -> (Vec<Outcome>, Ending) {
+    let started = Instant::now();
+    let total = board.checks().len();
+    let limits = Limits { time, memory: options.memory, jobs: options.jobs };
+    let ending = schedule::run(board.clone(), planner.teams(board), limits, || {
+        if let Some(report) = progress {
+            let settled = (0..total).filter(|&index| !board.is_open(index)).count();
+            report(Progress { settled, total, elapsed: started.elapsed() });
+        }
+        !options.interrupt.load(Ordering::Relaxed)
+    });
+    let cause = match ending {
+        Ending::Finished => None,
+        Ending::OutOfTime => {
+            Some(format!("the time limit of {} s ran out (raise it with --timeout)", options.timeout.as_secs_f64()))
+        }
+        Ending::OutOfMemory => {
+            Some(format!("the memory limit of {} MiB was reached (raise it with --memory)", options.memory >> 20))
+        }
+        Ending::Interrupted => Some("interrupted".into()),
+    };
+    let outcomes = (0..total).map(|index| {
+        let mut outcome = board.outcome(index, cause.as_deref());
+        if outcome.evidence.is_none() && outcome.note.is_empty() {
+            outcome.note = "no strategy of this engine could decide it (try another --engine)".into();
+        }
+        outcome
+    });
+    (outcomes.collect(), ending)
+}

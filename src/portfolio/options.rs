@@ -1,0 +1,63 @@
+//! What a caller may choose.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::thread;
+use std::time::Duration;
+
+use crate::schedule::default_memory;
+
+/// Which strategies may run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Engine {
+    /// Both engines; the first evidence settles a check.
+    #[default]
+    Auto,
+    /// Flow equations only: nothing is proved by enumerating states.
+    Flow,
+    /// Searches and walks only: the solver is never called.
+    Reach,
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub settled: usize,
+    pub total: usize,
+    pub elapsed: Duration,
+}
+
+/// Called many times a second, on the thread that started the run.
+pub type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
+
+/// The engine and its limits.
+#[derive(Clone)]
+pub struct Options {
+    pub engine: Engine,
+    /// Wall-clock time for all the checks together.
+    pub timeout: Duration,
+    /// In bytes, for the whole process.
+    pub memory: usize,
+    /// How many threads may be busy at once.
+    pub jobs: usize,
+    /// How many different traces to look for, for each violated check.
+    pub counterexamples: usize,
+    /// Set this to end the run early with what has been decided.
+    pub interrupt: Arc<AtomicBool>,
+    pub progress: Option<OnProgress>,
+}
+
+/// Both engines for a minute, on every core and in half of the memory.
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            engine: Engine::Auto,
+            timeout: Duration::from_secs(60),
+            memory: default_memory(),
+            jobs: thread::available_parallelism().map_or(1, usize::from),
+            counterexamples: 1,
+            interrupt: Arc::default(),
+            progress: None,
+        }
+    }
+}

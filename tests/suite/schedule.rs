@@ -1,0 +1,132 @@
+//! The scheduler, with made-up strategies.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::time::Duration;
+
+use quipu::evidence::{Board, Ledger, Work};
+use quipu::model::{Check, Network, Query};
+use quipu::schedule::{self, Ending, Limits, Task, Team, Turn};
+
+const AMPLE: Limits = Limits { time: Duration::from_secs(600), memory: usize::MAX, jobs: 1 };
+
+fn board(size: usize) -> Arc<Board> {
+    let network = Arc::new(Network::new(Vec::new(), Vec::new(), Vec::new()));
+    Arc::new(Board::new(vec![Check::new("check", network, Query::error_free()); size], 1))
+}
+
+fn close(board: &Board, index: usize) {
+    board.exhausted(index, None, Work::reach(None));
+}
+
+fn task(check: usize, work: impl Fn(&Turn) + Send + Sync + 'static) -> Task {
+    Task { checks: vec![check], head_start: 0, work: Box::new(work) }
+}
+
+fn spin(check: usize) -> Task {
+    task(check, |turn| while turn.proceed() {})
+}
+
+fn closer(board: &Arc<Board>, check: usize) -> Task {
+    let board = board.clone();
+    task(check, move |_| close(&board, check))
+}
+
+fn run(board: &Arc<Board>, tasks: Vec<Task>, limits: Limits) -> Ending {
+    schedule::run(board.clone(), vec![Team { weight: 1, handicap: Duration::ZERO, tasks }], limits, || true)
+}
+
+#[test]
+fn an_endless_strategy_stops_once_another_has_closed_its_check() {
+    let board = board(1);
+    assert_eq!(run(&board, vec![spin(0), closer(&board, 0)], AMPLE), Ending::Finished);
+    assert!(!board.is_open(0));
+}
+
+#[test]
+fn one_job_means_one_strategy_at_a_time() {
+    let (board, busy, overlapped) = (board(4), Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
+    let tasks = (0..4).map(|check| {
+        let (board, busy, overlapped) = (board.clone(), busy.clone(), overlapped.clone());
+        task(check, move |turn| {
+            while turn.proceed() && turn.used() < Duration::from_millis(10) {
+                overlapped.fetch_or(busy.swap(true, SeqCst), SeqCst);
+                std::thread::sleep(Duration::from_micros(100));
+                busy.store(false, SeqCst);
+            }
+            close(&board, check);
+        })
+    });
+    assert_eq!(run(&board, tasks.collect(), AMPLE), Ending::Finished);
+    assert!(!overlapped.load(SeqCst));
+}
+
+#[test]
+fn a_stuck_strategy_loses_its_baton_and_is_not_waited_for() {
+    let (board, (_release, released)) = (board(1), mpsc::channel::<()>());
+    let released = Mutex::new(released);
+    let stuck = task(0, move |_| _ = released.lock().unwrap().recv());
+    assert_eq!(run(&board, vec![stuck, closer(&board, 0)], AMPLE), Ending::Finished);
+    assert!(!board.is_open(0));
+}
+
+#[test]
+fn each_limit_ends_the_run_with_its_cause() {
+    let board = board(1);
+    assert_eq!(run(&board, vec![spin(0)], Limits { time: Duration::from_millis(20), ..AMPLE }), Ending::OutOfTime);
+    assert_eq!(run(&board, vec![spin(0)], Limits { memory: 1, ..AMPLE }), Ending::OutOfMemory);
+    let teams = vec![Team { weight: 1, handicap: Duration::ZERO, tasks: vec![spin(0)] }];
+    assert_eq!(schedule::run(board, teams, AMPLE, || false), Ending::Interrupted);
+}
+
+#[test]
+fn many_hard_checks_neither_starve_an_easy_one_nor_each_keep_a_thread() {
+    const HARD: usize = 150;
+    let (board, live, most) = (board(1), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let hard = (0..HARD).map(|_| {
+        let (live, most) = (live.clone(), most.clone());
+        task(0, move |turn| {
+            most.fetch_max(live.fetch_add(1, SeqCst) + 1, SeqCst);
+            while turn.proceed() {}
+            live.fetch_sub(1, SeqCst);
+        })
+    });
+    assert_eq!(run(&board, hard.chain([closer(&board, 0)]).collect(), AMPLE), Ending::Finished);
+    assert!(most.load(SeqCst) < HARD / 2);
+}
+
+#[test]
+fn a_head_start_holds_the_others_back_even_with_idle_cores() {
+    let (board, calls, seen) = (board(1), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let counted = calls.clone();
+    let first = task(0, move |turn| {
+        while turn.proceed() {
+            counted.fetch_add(1, SeqCst);
+        }
+    });
+    let (closing, noted) = (board.clone(), seen.clone());
+    let second = task(0, move |_| {
+        noted.store(calls.load(SeqCst), SeqCst);
+        close(&closing, 0);
+    });
+    run(&board, vec![second, Task { head_start: 5000, ..first }], Limits { jobs: 4, ..AMPLE });
+    assert!(seen.load(SeqCst) >= 4999);
+}
+
+#[test]
+fn idle_cores_are_lent() {
+    let (board, lent) = (board(1), Arc::new(AtomicUsize::new(0)));
+    let noted = lent.clone();
+    run(&board, vec![task(0, move |turn| noted.store(turn.threads(), SeqCst))], Limits { jobs: 3, ..AMPLE });
+    assert_eq!(lent.load(SeqCst), 3);
+}
+
+#[test]
+fn a_strategy_that_steps_aside_lets_the_one_it_waits_for_run() {
+    let (board, shared) = (board(1), Arc::new(OnceLock::new()));
+    let (closing, awaited) = (board.clone(), shared.clone());
+    let waiter = task(0, move |turn| close(&closing, turn.aside(|| *awaited.wait())));
+    assert_eq!(run(&board, vec![waiter, task(0, move |_| _ = shared.set(0))], AMPLE), Ending::Finished);
+    assert!(!board.is_open(0));
+}
