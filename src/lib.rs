@@ -8,6 +8,8 @@ pub mod portfolio;
 
 pub mod proof;
 
+pub mod reach;
+
 pub mod report;
 
 pub mod schedule;
