@@ -4,6 +4,8 @@ pub mod evidence;
 
 pub mod model;
 
+pub mod pnml;
+
 pub mod portfolio;
 
 pub mod proof;
