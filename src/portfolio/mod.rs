@@ -20,11 +20,12 @@ pub fn run(checks: Vec<Check>, options: &Options) -> Vec<Outcome> {
     let started = Instant::now();
     let planner = Planner::new(options);
     let board = Arc::new(Board::new(checks, options.counterexamples.max(1)));
-    let (mut outcomes, ending) = decide(&board, &planner, options, options.timeout, options.progress.as_ref());
+    let timeout = options.timeout.saturating_sub(options.spent);
+    let (mut outcomes, ending) = decide(&board, &planner, options, timeout, options.progress.as_ref());
     if ending == Ending::Finished {
         // A warning is not worth much of the user's time.
         let spent = started.elapsed();
-        let time = (spent / 2).max(Duration::from_secs(1)).min(options.timeout.saturating_sub(spent));
+        let time = (spent / 2).max(Duration::from_secs(1)).min(timeout.saturating_sub(spent));
         vacuity::warn(board.checks(), &mut outcomes, |questions| {
             decide(&Arc::new(Board::new(questions, 1)), &planner, options, time, None).0
         });

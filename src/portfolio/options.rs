@@ -36,6 +36,8 @@ pub struct Options {
     pub engine: Engine,
     /// Wall-clock time for all the checks together.
     pub timeout: Duration,
+    /// The part of `timeout` that has gone already, as on reading the model.
+    pub spent: Duration,
     /// In bytes, for the whole process.
     pub memory: usize,
     /// How many threads may be busy at once.
@@ -53,6 +55,7 @@ impl Default for Options {
         Self {
             engine: Engine::Auto,
             timeout: Duration::from_secs(60),
+            spent: Duration::ZERO,
             memory: default_memory(),
             jobs: thread::available_parallelism().map_or(1, usize::from),
             counterexamples: 1,
