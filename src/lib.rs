@@ -1,5 +1,9 @@
 //! Checks concurrent designs with flow equations and exact proofs.
 
+pub mod batch;
+
+pub mod draw;
+
 pub mod evidence;
 
 pub mod model;
@@ -11,6 +15,8 @@ pub mod portfolio;
 pub mod proof;
 
 pub mod reach;
+
+pub mod replay;
 
 pub mod report;
 

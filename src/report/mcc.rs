@@ -17,7 +17,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 continue;
             }
             (_, Some(Value::Exact(number))) => number.to_string(),
-            (_, Some(Value::Unbounded)) => "+inf".into(),
+            (_, Some(Value::Unbounded)) => "inf".into(),
             (Verdict::Holds, None) => "TRUE".into(),
             (Verdict::Violated, None) => "FALSE".into(),
         };

@@ -86,7 +86,7 @@ pub struct Answer {
     pub check: Check,
     #[doc(hidden)]
     pub outcome: Outcome,
-    /// In plain words, what the property asks and what a proof rests on. Empty unless asked for.
+    /// In plain words, what the property asks and what a proof rests on. Empty until [`Report::explain`].
     pub explanation: Vec<String>,
 }
 

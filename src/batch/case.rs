@@ -1,0 +1,116 @@
+//! One model with its property files and options.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+use itertools::{Itertools, chain};
+
+/// What a file is for, by its extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Model,
+    Properties,
+    Manifest,
+}
+
+impl Kind {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "lts" | "fsp" | "pnml" => Some(Self::Model),
+            "checks" | "xml" => Some(Self::Properties),
+            "csv" | "tsv" | "txt" => Some(Self::Manifest),
+            _ => None,
+        }
+    }
+}
+
+/// Reads `NAME=VALUE`.
+pub fn definition(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
+        Some((name, value)) if !name.is_empty() && !value.is_empty() => Ok((name.into(), value.into())),
+        _ => Err("expected NAME=VALUE, such as N=10"),
+    }
+}
+
+// The options that say what is asked, on the command line or in a manifest's `options` column.
+#[derive(Parser, Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[command(no_binary_name = true)]
+pub struct Choices {
+    /// The FSP process or composite [default: the last composite, or all processes in parallel]
+    #[arg(short, long, value_name = "NAME")]
+    pub target: Option<String>,
+    /// Override a constant. Several values, as in N=2,10,100, give a run each
+    #[arg(short = 'D', value_name = "NAME=VALUES", value_parser = definition)]
+    pub defines: Vec<(String, String)>,
+    /// A property or a bound, named by its text; repeatable
+    #[arg(short = 'p', long = "property", value_name = "TEXT")]
+    pub properties: Vec<String>,
+    /// Only the checks with this name; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub only: Vec<String>,
+    /// Judge FSP's `assert` on every run, without LTSA's assumption of fair choice
+    #[arg(long)]
+    pub no_fair_choice: bool,
+}
+
+impl Choices {
+    /// These choices, except where the command line makes others.
+    pub fn overridden_by(&self, outer: &Self) -> Self {
+        let either = |own: &Vec<String>, outer: &Vec<String>| if outer.is_empty() { own } else { outer }.clone();
+        Self {
+            target: outer.target.clone().or_else(|| self.target.clone()),
+            defines: chain(&self.defines, &outer.defines).cloned().collect(),
+            properties: either(&self.properties, &outer.properties),
+            only: either(&self.only, if outer.properties.is_empty() { &outer.only } else { &outer.properties }),
+            no_fair_choice: self.no_fair_choice || outer.no_fair_choice,
+        }
+    }
+
+    /// Every combination of the values of `-D`, each with its names in order.
+    pub fn sweep(&self) -> impl Iterator<Item = Self> {
+        let latest: BTreeMap<_, _> = self.defines.iter().cloned().collect();
+        let axes = latest.into_iter().map(|(name, values)| {
+            let values = values.split(',').map(str::trim).filter(|value| !value.is_empty()).unique();
+            values.map(|value| (name.clone(), value.to_owned())).collect_vec()
+        });
+        axes.multi_cartesian_product().map(|defines| Self { defines, ..self.clone() })
+    }
+
+    /// The arguments that say which instance of the model is meant, and how it is judged.
+    pub fn instance_arguments(&self) -> Vec<String> {
+        let target = self.target.iter().flat_map(|name| ["-t".to_owned(), name.clone()]);
+        let defines = self.defines.iter().flat_map(|(name, value)| ["-D".to_owned(), format!("{name}={value}")]);
+        chain![target, defines, self.no_fair_choice.then(|| "--no-fair-choice".to_owned())].collect()
+    }
+
+    pub fn arguments(&self) -> Vec<String> {
+        let properties = self.properties.iter().map(|text| format!("--property={text}"));
+        chain![self.instance_arguments(), properties, self.only.iter().map(|name| format!("--only={name}"))].collect()
+    }
+}
+
+/// What one child process is asked, engine aside.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Case {
+    pub model: PathBuf,
+    pub properties: Vec<PathBuf>,
+    pub choices: Choices,
+}
+
+impl Case {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        chain([&self.model], &self.properties)
+    }
+
+    /// One case for each combination of the values of `-D`.
+    pub fn sweep(&self) -> impl Iterator<Item = Self> {
+        self.choices.sweep().map(|choices| Self { choices, ..self.clone() })
+    }
+
+    /// The same for all cases in which a check's name means the same question, however paths are spelt.
+    pub fn subject(&self) -> (Vec<PathBuf>, Vec<String>) {
+        let files = self.files().map(|path| path.canonicalize().unwrap_or_else(|_| path.clone()));
+        (files.collect(), self.choices.instance_arguments())
+    }
+}

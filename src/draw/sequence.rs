@@ -1,0 +1,160 @@
+//! A run as a sequence diagram: a lane for each process, and a bar across those that meet in a step.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::page::{picture, shortened, text_width};
+use crate::model::{AutomatonId, PlaceId, StateId};
+use crate::report::story::{Scene, Story, state_name};
+use crate::report::text::{elided, repetition};
+use crate::report::words::{counted, printable};
+
+const LONGEST_WHOLE_RUN: usize = 150;
+const MOST_LANES: usize = 14;
+const ROW: f64 = 26.0;
+const HEAD: f64 = 36.0;
+const LONGEST_NAME: usize = 28;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lane {
+    Process(AutomatonId, Option<i128>),
+    Counter(PlaceId),
+}
+
+/// A lane's part in a step.
+struct Touch {
+    lane: Lane,
+    /// The state that it reaches, or the change of a counter.
+    note: String,
+    fails: bool,
+}
+
+enum Row<'a> {
+    Step(&'a Scene),
+    Remark(String),
+}
+
+pub struct Sequence<'a> {
+    story: &'a Story<'a>,
+    rows: Vec<Row<'a>>,
+    /// The rows of each repetition, its heading included.
+    frames: Vec<std::ops::Range<usize>>,
+    pub lanes: Vec<Lane>,
+    lanes_left_out: usize,
+}
+
+impl<'a> Sequence<'a> {
+    pub fn new(story: &'a Story<'a>) -> Self {
+        let mut sequence = Self { story, rows: Vec::new(), frames: Vec::new(), lanes: Vec::new(), lanes_left_out: 0 };
+        let (hidden, mut position) = (elided(story, LONGEST_WHOLE_RUN), 0);
+        for passage in &story.passages {
+            let is_shown = !(hidden.contains(&position) && hidden.contains(&(position + passage.scenes.len() - 1)));
+            let restart = (is_shown && passage.restarts).then(|| "the counts start again from 0".into());
+            sequence.rows.extend(restart.map(Row::Remark));
+            let (first, heading) = (sequence.rows.len(), repetition(passage).filter(|_| is_shown));
+            sequence.rows.extend(heading.clone().map(Row::Remark));
+            for scene in &passage.scenes {
+                if !hidden.contains(&position) {
+                    sequence.rows.push(Row::Step(scene));
+                } else if position == hidden.start {
+                    sequence.rows.push(Row::Remark(format!("… {} left out", counted(hidden.len(), "row"))));
+                }
+                position += 1;
+            }
+            sequence.frames.extend(heading.map(|_| first..sequence.rows.len()));
+        }
+        // The end of a run is what went wrong, so its processes come first.
+        let scenes =
+            sequence.rows.iter().rev().filter_map(|row| if let Row::Step(scene) = row { Some(scene) } else { None });
+        let touches = scenes.flat_map(|scene| sequence.touches(scene).sorted_by_key(|touch| !touch.fails));
+        let lanes = touches.map(|touch| touch.lane).unique().collect_vec();
+        sequence.lanes_left_out = lanes.len().saturating_sub(MOST_LANES);
+        sequence.lanes = lanes.into_iter().take(MOST_LANES).sorted().collect();
+        sequence
+    }
+
+    pub fn caption(&self) -> String {
+        match self.lanes_left_out {
+            0 => "Steps".into(),
+            more => format!("Steps, with lanes for the last {MOST_LANES} to move and none for {more} more"),
+        }
+    }
+
+    fn touches(&self, scene: &'a Scene) -> impl Iterator<Item = Touch> {
+        let network = self.story.network;
+        let processes = scene.movers.iter().map(|mover| Touch {
+            lane: Lane::Process(mover.automaton, mover.copy),
+            note: state_name(network.automaton(mover.automaton), mover.local.to).into(),
+            fails: mover.local.to == StateId::ERROR,
+        });
+        let counters = network.event(scene.event).effects.iter().map(|effect| Touch {
+            lane: Lane::Counter(effect.counter),
+            note: if effect.change == 0 { String::new() } else { format!("{:+}", effect.change) },
+            fails: false,
+        });
+        processes.chain(counters)
+    }
+
+    fn name(&self, lane: Lane) -> String {
+        let network = self.story.network;
+        match lane {
+            Lane::Process(id, None) => network.automaton(id).name.clone(),
+            Lane::Process(id, Some(copy)) => format!("{}#{copy}", network.automaton(id).name),
+            Lane::Counter(place) => network.place_name(place),
+        }
+    }
+
+    pub fn svg(&self) -> Markup {
+        let event = |scene: &Scene| shortened(&self.story.network.event(scene.event).name, 2 * LONGEST_NAME);
+        let scenes = || self.rows.iter().filter_map(|row| if let Row::Step(scene) = row { Some(*scene) } else { None });
+        let numbers = scenes().map(|scene| text_width(&scene.number.to_string())).fold(0.0, f64::max).round() + 8.0;
+        let mut right = numbers + scenes().map(|scene| text_width(&event(scene))).fold(0.0, f64::max).round() + 24.0;
+        let names = self.lanes.iter().map(|&lane| shortened(&self.name(lane), LONGEST_NAME)).collect_vec();
+        let mut centres = Vec::new();
+        for name in &names {
+            let width = (text_width(name) + 20.0).max(72.0).round();
+            centres.push(right + width / 2.0);
+            right += width;
+        }
+        let right = (right + 40.0).max(300.0);
+        let y = |row: usize| HEAD + (row as f64 + 0.6) * ROW;
+        let bottom = y(self.rows.len());
+        let body = html! {
+            @for frame in &self.frames {
+                rect.frame x="1" y=(y(frame.start) - ROW / 2.0) width=(right - 2.0) height=(frame.len() as f64 * ROW - 2.0) rx="4" {}
+            }
+            @for (name, &x) in names.iter().zip(&centres) {
+                @let width = text_width(name).round() + 12.0;
+                line.lane x1=(x) x2=(x) y1=(HEAD - 8.0) y2=(bottom) {}
+                rect.node.transition x=(x - width / 2.0) y="4" width=(width) height="24" rx="4" {}
+                text.middle.process x=(x) y="20" { (name) }
+            }
+            @for (index, row) in self.rows.iter().enumerate() {
+                @match row {
+                    Row::Remark(text) => text.faint x="8" y=(y(index) + 4.0) { (text) },
+                    Row::Step(scene) => g.step {
+                        text.faint.end x=(numbers) y=(y(index) + 4.0) { (scene.number) }
+                        text x=(numbers + 10.0) y=(y(index) + 4.0) { (event(scene)) }
+                        (self.meeting(scene, &centres, y(index)))
+                    },
+                }
+            }
+        };
+        picture("sequence", "sequence diagram", right, bottom, body)
+    }
+
+    fn meeting(&self, scene: &'a Scene, centres: &[f64], y: f64) -> Markup {
+        let placed =
+            self.touches(scene).filter_map(|touch| Some((centres[self.lanes.binary_search(&touch.lane).ok()?], touch)));
+        let placed = placed.collect_vec();
+        html! {
+            @if let Some((left, right)) = placed.iter().map(|(x, _)| *x).minmax().into_option() {
+                line.meeting x1=(left) x2=(right) y1=(y) y2=(y) {}
+            }
+            @for (x, touch) in &placed {
+                circle.dot.fails[touch.fails] cx=(x) cy=(y) r="4.5" { title { (printable(&touch.note)) } }
+                text.faint x=(x + 6.0) y=(y - 5.0) { (shortened(&touch.note, 10)) }
+            }
+        }
+    }
+}
