@@ -7,6 +7,8 @@ mod marking;
 mod network;
 mod product;
 mod query;
+mod restate;
+mod simplify;
 mod temporal;
 
 pub use automaton::{Automaton, Copies, LocalArc, Role};

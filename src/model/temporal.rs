@@ -37,6 +37,13 @@ pub enum Paths {
     Some,
 }
 
+impl Paths {
+    /// The other quantifier.
+    pub fn dual(self) -> Self {
+        if self == Self::All { Self::Some } else { Self::All }
+    }
+}
+
 /// A formula of computation tree logic, over maximal paths: a state with no step has no next
 /// state, and is the only path from itself.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -24,6 +24,8 @@ pub enum Stopped {
     CounterTooLarge,
     #[error("`copies(any)` has states for every number of copies; give it a number")]
     AnyCopies,
+    #[error("the automaton of the formula is too large; try checking its parts separately")]
+    FormulaTooLarge,
 }
 
 /// Fails if so many more bytes would pass the memory limit.

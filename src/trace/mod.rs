@@ -2,8 +2,10 @@
 
 mod replay;
 mod runner;
+mod temporal;
 mod witness;
 
 pub use replay::{ReplayError, Shown, replay, replay_run};
 pub use runner::Runner;
+pub use temporal::breaks_formula;
 pub use witness::{Block, Witness, blocks_text};

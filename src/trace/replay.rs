@@ -30,6 +30,9 @@ pub enum Shown {
 
 /// Replays a witness against its query.
 pub fn replay(network: &Network, query: &Query, witness: &Witness) -> Result<Shown, ReplayError> {
+    if let Query::Ltl(query) = query {
+        return super::temporal::replay_ltl(network, query, witness).map(|()| Shown::Fits);
+    }
     let scenario = query.scenarios().get(witness.scenario).ok_or(ReplayError::Misfit("no such scenario"))?;
     require(scenario.intervals.len() == witness.intervals.len(), "the number of intervals differs")?;
     let mut runner = Runner::new(network, &witness.sizes);
@@ -61,7 +64,7 @@ pub fn replay_run<'a>(network: &'a Network, witness: &Witness) -> Result<Runner<
     Ok(runner)
 }
 
-fn require(truth: bool, otherwise: &'static str) -> Result<(), ReplayError> {
+pub(super) fn require(truth: bool, otherwise: &'static str) -> Result<(), ReplayError> {
     if truth { Ok(()) } else { Err(ReplayError::Misfit(otherwise)) }
 }
 
@@ -128,8 +131,7 @@ fn run_perpetual(mut runner: Runner, perpetual: &Perpetual, cycle: &[Step]) -> R
     let network = runner.network;
     let changes = repeatable(&runner, cycle, false)?;
     avoids(cycle, &perpetual.without)?;
-    let taken: EventSet = cycle.iter().map(|step| step.event).collect();
-    let recurs = |events: &EventSet| taken.iter().any(|event| events.contains(event));
+    let recurs = |events: &EventSet| cycle.iter().any(|step| events.contains(step.event));
     require(perpetual.recurring.as_ref().is_none_or(recurs), "the cycle lacks its recurring event")?;
 
     // Only the limit matters. There a sum that drifts has its drift's sign, and a counter that
@@ -146,15 +148,27 @@ fn run_perpetual(mut runner: Runner, perpetual: &Perpetual, cycle: &[Step]) -> R
         runner.skip_rounds(cycle, &changes, highest.saturating_add(1))?;
     }
 
+    run_fairly(runner, cycle, perpetual.fairness, &condition)
+}
+
+/// Runs one round of a cycle that stays within the condition and starves no event.
+pub(super) fn run_fairly(
+    mut runner: Runner,
+    cycle: &[Step],
+    fairness: Fairness,
+    condition: &Condition,
+) -> Result<(), ReplayError> {
+    let network = runner.network;
+    let taken: EventSet = cycle.iter().map(|step| step.event).collect();
     let mut positions_enabled = vec![0; network.events().len()];
     for step in cycle {
         require(condition.holds(&runner), "the cycle leaves its condition")?;
-        if perpetual.fairness != Fairness::None {
+        if fairness != Fairness::None {
             runner.marking.enabled(network).iter().for_each(|event| positions_enabled[event.index()] += 1);
         }
         runner.step(step)?;
     }
-    let starving = if perpetual.fairness == Fairness::Weak { cycle.len() } else { 1 };
+    let starving = if fairness == Fairness::Weak { cycle.len() } else { 1 };
     require(
         network.event_ids().all(|event| positions_enabled[event.index()] < starving || taken.contains(event)),
         "the cycle is unfair",

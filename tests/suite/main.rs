@@ -2,6 +2,10 @@
 
 mod manual;
 
+pub mod random;
+
+mod reach;
+
 mod schedule;
 
 pub mod support;

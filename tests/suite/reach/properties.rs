@@ -1,0 +1,169 @@
+//! The engine against the oracle, on random networks.
+
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use quipu::evidence::{Value, Verdict};
+use quipu::model::{
+    Automaton, Check, Condition, Event, EventId, Fairness, Linear, LocalArc, LtlQuery, Network, Query, StateId,
+    Valuation,
+};
+use quipu::reach::pace::Pace;
+use quipu::reach::space::Machine;
+use quipu::reach::stubborn::Dependencies;
+use quipu::reach::sweep::{Scope, Sweep};
+use quipu::reach::{Census, explore};
+use quipu::trace::{Witness, replay};
+
+use super::oracle::Oracle;
+use super::{ample, decide, decide_all};
+use crate::random::{Dice, FINITE, Form, SCENARIOS, checks, dice, networks, seeded};
+
+/// A random run, cut off where it ends or at a return to an earlier state.
+fn random_lasso(oracle: &Oracle, dice: &mut fastrand::Rng) -> Witness {
+    let (mut states, mut steps) = (vec![0], Vec::new());
+    while let Some((step, to)) = dice.choice(&oracle.graph.edges[states[steps.len()]]) {
+        steps.push(step.clone());
+        if let Some(start) = states.iter().position(|state| state == to).filter(|_| dice.u8(..3) == 0) {
+            return Witness { cycle: steps.split_off(start), ..Witness::of_steps(steps) };
+        }
+        states.push(*to);
+    }
+    Witness::of_steps(steps)
+}
+
+/// A process with one run, which ends or goes round a cycle.
+fn single_run(dice: &mut Dice) -> Network {
+    let events = (0..3).map(|number| Event { name: format!("e{number}"), ..Event::default() }).collect();
+    let size = 1 + dice.below(6);
+    let mut arcs = Vec::new();
+    for from in 0..size - usize::from(dice.one_in(4)) {
+        let to = if from + 1 < size { from + 1 } else { dice.below(size) };
+        arcs.push(LocalArc { event: EventId::new(dice.below(3)), from: StateId::new(from), to: StateId::new(to) });
+    }
+    let (states, alphabet) = ((0..size).map(|state| format!("S{state}")).collect(), (0..3).map(EventId).collect());
+    Network::new(events, vec![Automaton { states, arcs, alphabet, ..Automaton::default() }], Vec::new())
+}
+
+proptest! {
+    #![proptest_config(seeded(1000))]
+
+    #[test]
+    fn the_census_counts_what_the_reference_semantics_reaches(network in networks(FINITE)) {
+        let Some(oracle) = Oracle::new(&network) else { return Ok(()) };
+        let points: Vec<_> = (0..oracle.graph.nodes.len()).map(|state| oracle.at(state)).collect();
+        let stuck = |proper| points.iter().filter(|at| at.stuck() && network.termination.holds(*at) == proper).count();
+        let failed = points.iter().filter(|at| at.failed()).count();
+        let expected = Census {
+            states: (points.len() - failed - stuck(true).saturating_sub(1)) as u64,
+            transitions: oracle.graph.edges.iter().map(Vec::len).sum::<usize>() as u64,
+            deadlock: stuck(false) > 0,
+            error: failed > 0,
+        };
+        prop_assert_eq!(explore(&network, &ample(1)), Ok(expected));
+    }
+
+    #[test]
+    fn stubborn_sets_lose_no_goal(mut dice in dice()) {
+        let network = dice.network(FINITE);
+        let Some((oracle, dependencies)) = Oracle::new(&network).zip(Dependencies::new(&network)) else { return Ok(()) };
+        let (machine, scope) = (Arc::new(Machine::new(&network, &[])), Scope::Stubborn(Arc::new(dependencies)));
+        let random: Vec<_> = (0..6).map(|_| dice.condition(&network, false, 2)).collect();
+        for goal in random.iter().chain([&Condition::Stuck, &Condition::Failed]) {
+            let (mut sweep, turn, mut is_met) = (Sweep::new(machine.clone(), scope.clone()), ample(1), false);
+            while !sweep.is_complete() {
+                is_met |= !sweep.round(&[goal], &Pace::new(&turn)).unwrap().is_empty();
+            }
+            let expected = (0..oracle.graph.nodes.len()).any(|state| goal.holds(&oracle.at(state)));
+            prop_assert_eq!(is_met, expected, "{:?} in {:?}", goal, network);
+        }
+    }
+
+    /// The ledger replays every run, so it is the claims that there is none that need an oracle.
+    #[test]
+    fn no_run_that_fits_a_scenario_is_missed(check in checks(FINITE, SCENARIOS)) {
+        let Some(oracle) = Oracle::new(&check.network) else { return Ok(()) };
+        let outcome = decide(&check);
+        let objective = if let Query::Bound(bound) = &check.query { bound.objective.clone() } else { Linear::default() };
+        let fit = check.query.scenarios().iter().find_map(|scenario| oracle.fit(scenario, &objective));
+        if outcome.verdict == Verdict::Unknown {
+            prop_assert!(outcome.note.contains("no bound either way") && !outcome.note.contains("replay"), "{}", outcome.note);
+            prop_assert!(fit.is_none() || matches!(check.query, Query::Bound(_)));
+        } else if let Some((length, value)) = fit {
+            prop_assert!(!outcome.witnesses.is_empty());
+            match (&check.query, outcome.value) {
+                (Query::Bound(bound), Some(Value::Exact(found))) => {
+                    let greatest = if bound.negated { -found } else { found };
+                    prop_assert!(value <= greatest);
+                }
+                (Query::Bound(_), _) => {}
+                _ => {
+                    let lengths = outcome.witnesses[0].blocks().map(|block| block.steps.len() * block.times as usize);
+                    prop_assert!(lengths.sum::<usize>() <= length);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn checks_decided_together_get_the_answers_they_get_alone(mut dice in dice()) {
+        let network = Arc::new(dice.network(FINITE));
+        let forms = [Form::State, Form::State, Form::Deadlock, Form::Progress, Form::Ctl, Form::Ctl, Form::Ltl];
+        let checks: Vec<_> = forms.map(|form| Check::new("random", network.clone(), dice.query(&network, form))).into();
+        for (check, together) in checks.iter().zip(decide_all(checks.clone(), 3, &ample(1))) {
+            prop_assert_ne!(together.verdict, Verdict::Unknown, "{}", together.note);
+            prop_assert_eq!(together.verdict, decide(check).verdict);
+        }
+    }
+
+    #[test]
+    fn progress_and_ctl_agree_with_the_oracle(check in checks(FINITE, &[Form::Progress, Form::Ctl, Form::Ctl])) {
+        let Some(oracle) = Oracle::new(&check.network) else { return Ok(()) };
+        let holds = match &check.query {
+            Query::Progress(progress) => oracle.progresses(progress),
+            Query::Ctl(formula) => oracle.ctl(formula)[0],
+            _ => unreachable!(),
+        };
+        prop_assert_eq!(decide(&check).verdict, if holds { Verdict::Holds } else { Verdict::Violated });
+    }
+
+    #[test]
+    fn the_automaton_agrees_with_direct_evaluation_on_a_lasso(mut dice in dice()) {
+        let network = Arc::new(single_run(&mut dice));
+        let run = random_lasso(&Oracle::new(&network).unwrap(), &mut fastrand::Rng::with_seed(0));
+        for _ in 0..4 {
+            let (formula, after_first_step) = (dice.ltl(&network, 4), dice.one_in(2));
+            let query = Query::Ltl(LtlQuery { formula, fairness: Fairness::None, fair_choice: false, after_first_step });
+            let expected = if replay(&network, &query, &run).is_ok() { Verdict::Violated } else { Verdict::Holds };
+            prop_assert_eq!(decide(&Check::new("random", network.clone(), query.clone())).verdict, expected, "{:?} on {:?}", query, run);
+        }
+    }
+
+    #[test]
+    fn no_random_fair_run_breaks_a_formula_that_holds(check in checks(FINITE, &[Form::Ltl])) {
+        let Some(oracle) = Oracle::new(&check.network) else { return Ok(()) };
+        let outcome = decide(&check);
+        prop_assert_ne!(outcome.verdict, Verdict::Unknown, "{}", outcome.note);
+        let mut random = fastrand::Rng::with_seed(0);
+        for run in (0..40).filter(|_| outcome.verdict == Verdict::Holds).map(|_| random_lasso(&oracle, &mut random)) {
+            prop_assert!(replay(&check.network, &check.query, &run).is_err(), "{:?}", run);
+        }
+    }
+
+    #[test]
+    fn a_restated_formula_keeps_its_verdict(mut dice in dice()) {
+        let network = Arc::new(dice.network(FINITE));
+        let verdict = |query| decide(&Check::new("random", network.clone(), query)).verdict;
+        for form in [Form::Ltl, Form::Ltl, Form::Ltl, Form::Ltl, Form::Ctl, Form::Ctl] {
+            let query = dice.query(&network, form);
+            let restated = match &query {
+                Query::Ltl(ltl) => ltl.restated(&network),
+                Query::Ctl(ctl) => ctl.restated(&network),
+                _ => unreachable!(),
+            };
+            if let Some(restated) = restated {
+                prop_assert_eq!(verdict(restated), verdict(query.clone()), "{:?} in {:?}", query, network);
+            }
+        }
+    }
+}
