@@ -4,7 +4,13 @@ pub mod batch;
 
 pub mod draw;
 
+pub mod encode;
+
 pub mod evidence;
+
+pub mod flow;
+
+pub mod ilp;
 
 pub mod model;
 
@@ -21,6 +27,8 @@ pub mod replay;
 pub mod report;
 
 pub mod schedule;
+
+pub mod solver;
 
 pub mod source;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Condition, Ctl, EventSet, Linear, LtlQuery, Network, Progress};
+use super::{Condition, Ctl, EventId, EventSet, Linear, LtlQuery, Network, Progress};
 
 /// A stretch of a run: any number of steps, then one of `last` if that is given.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +19,11 @@ impl Interval {
     /// Any steps, up to a point where the condition is true.
     pub fn reaching(condition: Condition) -> Self {
         Self { without: EventSet::default(), last: None, condition }
+    }
+
+    /// Whether the event can be the interval's final step.
+    pub fn may_end_with(&self, event: EventId) -> bool {
+        self.last.as_ref().map_or(!self.without.contains(event), |last| last.contains(event))
     }
 }
 

@@ -1,0 +1,15 @@
+//! From a network and a scenario to an integer program that every fitting run solves.
+//!
+//! Certificates name variables, rows and clauses by number. The order in which this module creates
+//! them is therefore part of the certificate format.
+
+mod case;
+mod conditions;
+mod cycle;
+mod failure;
+mod segment;
+mod skeleton;
+
+pub use case::{Case, Encoding, Ending, cases};
+pub use segment::{Segment, SegmentKind};
+pub use skeleton::{Class, Skeleton, Window};

@@ -1,0 +1,19 @@
+//! Solves integer programs: bound propagation and clause learning around HiGHS's simplex.
+//!
+//! Nothing here is trusted. A solution is re-checked in integers, and a refutation comes out as
+//! proof steps for the checker.
+
+mod analysis;
+mod divisibility;
+mod elimination;
+mod leaf;
+mod log;
+mod lp;
+mod propagator;
+mod rational;
+mod relaxation;
+mod search;
+
+pub use elimination::{Eliminator, Weights};
+pub use log::Derivation;
+pub use search::{Answer, Search};
