@@ -8,6 +8,8 @@ pub mod encode;
 
 pub mod evidence;
 
+pub mod export;
+
 pub mod flow;
 
 pub mod ilp;

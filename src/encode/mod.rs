@@ -7,9 +7,11 @@ mod case;
 mod conditions;
 mod cycle;
 mod failure;
+mod names;
 mod segment;
 mod skeleton;
 
 pub use case::{Case, Encoding, Ending, cases};
+pub use names::Names;
 pub use segment::{Segment, SegmentKind};
 pub use skeleton::{Class, Skeleton, Window};

@@ -84,11 +84,6 @@ impl<'a> Attempt<'a> {
         self.search.saw_unbounded()
     }
 
-    /// The lower bound of each view that propagation finds; `None` if it finds a contradiction.
-    pub fn implied_bounds(&mut self) -> Option<&[i64]> {
-        self.search.implied_bounds(&self.encoding.program)
-    }
-
     /// Starts the search afresh, with the lemmas that are known.
     pub fn restart(&mut self, skeleton: Arc<Skeleton>) {
         (self.encoding, self.search) = prepare(self.analysis, self.settings, skeleton, &self.case);

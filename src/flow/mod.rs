@@ -2,6 +2,7 @@
 
 mod attempt;
 mod candidate;
+mod inquiry;
 mod invariants;
 mod prover;
 mod reconstruct;

@@ -130,12 +130,11 @@ impl Search {
         self.linear.saw_unbounded
     }
 
-    /// The lower bound that every solution gives each view, as far as propagation shows; `None` if
-    /// it shows that there is no solution.
-    pub fn implied_bounds(&mut self, program: &Program) -> Option<&[i64]> {
+    /// By view, a lower bound that propagation shows every solution to have.
+    pub fn implied_bounds(&mut self, program: &Program) -> &[i64] {
         self.backtrack(0);
-        (self.conflict.is_none() && self.bounds.propagate(program, u64::MAX).is_ok())
-            .then(|| self.bounds.lower_bounds())
+        self.conflict = self.conflict.or_else(|| self.bounds.propagate(program, u64::MAX).err());
+        self.bounds.lower_bounds()
     }
 
     fn take_new(&mut self, program: &Program) {
