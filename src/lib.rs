@@ -35,3 +35,5 @@ pub mod solver;
 pub mod source;
 
 pub mod trace;
+
+pub mod walk;

@@ -2,6 +2,7 @@
 
 mod options;
 mod plan;
+mod shortening;
 mod vacuity;
 
 use std::sync::Arc;

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::thread;
 use std::time::Duration;
 
+use crate::flow;
 use crate::schedule::default_memory;
 
 /// Which strategies may run.
@@ -44,6 +45,7 @@ pub struct Options {
     pub jobs: usize,
     /// How many different traces to look for, for each violated check.
     pub counterexamples: usize,
+    pub flow: flow::Settings,
     /// Set this to end the run early with what has been decided.
     pub interrupt: Arc<AtomicBool>,
     pub progress: Option<OnProgress>,
@@ -59,6 +61,7 @@ impl Default for Options {
             memory: default_memory(),
             jobs: thread::available_parallelism().map_or(1, usize::from),
             counterexamples: 1,
+            flow: flow::Settings::default(),
             interrupt: Arc::default(),
             progress: None,
         }

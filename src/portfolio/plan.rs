@@ -1,24 +1,82 @@
 //! Which strategies run, and with what share of the time.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use rustc_hash::FxHashMap;
+
+use super::shortening::Shortening;
 use super::{Engine, Options};
 use crate::evidence::Board;
-use crate::schedule::Team;
+use crate::flow::Prover;
+use crate::model::Network;
+use crate::schedule::{Task, Team, Turn};
+use crate::{reach, walk};
+
+/// The looks at the clock for which the search runs alone, so that small models get shortest traces.
+const HEAD_START: u32 = 8;
+const HEAD_START_OF_REACH: u32 = 1000;
+/// With more places and events than this, setting up a search is not among the cheap things.
+const SMALL: usize = 2000;
+/// About what the flow engine takes for each place and event, where its first program settles a check.
+const FLOW_TIME: Duration = Duration::from_micros(4);
 
 /// Holds what the strategies share between one list of checks and the next.
 pub(super) struct Planner {
     engine: Engine,
+    prover: Arc<Prover>,
 }
 
 impl Planner {
     pub fn new(options: &Options) -> Self {
-        Self { engine: options.engine }
+        Self { engine: options.engine, prover: Arc::new(Prover::new(options.flow.clone())) }
     }
 
-    pub fn teams(&self, _board: &Arc<Board>) -> Vec<Team> {
+    pub fn teams(&self, board: &Arc<Board>) -> Vec<Team> {
+        let size = board.checks().iter().map(|check| size(&check.network)).max().unwrap_or(0);
+        let team = |weight, handicap, tasks| Team { weight, handicap, tasks };
+        let searches =
+            |head_start| by_network(board, head_start, |board, checks, turn| reach::decide(board, checks, turn));
+        let walks = || by_network(board, 0, |board, checks, turn| walk::decide(board, checks, turn));
         match self.engine {
-            Engine::Auto | Engine::Flow | Engine::Reach => Vec::new(),
+            Engine::Flow => vec![team(1, Duration::ZERO, self.proofs(board))],
+            Engine::Reach => {
+                vec![team(3, Duration::ZERO, searches(HEAD_START_OF_REACH)), team(1, Duration::ZERO, walks())]
+            }
+            Engine::Auto => vec![
+                team(1, Duration::ZERO, walks()),
+                team(4, Duration::ZERO, self.proofs(board)),
+                team(2, FLOW_TIME * size as u32, searches(if size <= SMALL { HEAD_START } else { 0 })),
+            ],
         }
     }
+
+    /// The flow engine's task for each check.
+    fn proofs(&self, board: &Arc<Board>) -> Vec<Task> {
+        let task = |index| {
+            let (board, prover) = (Arc::clone(board), Arc::clone(&self.prover));
+            let work = move |turn: &Turn| prover.decide(&Shortening(&*board), index, turn);
+            Task { checks: vec![index], head_start: 0, work: Box::new(work) }
+        };
+        (0..board.checks().len()).map(task).collect()
+    }
+}
+
+fn size(network: &Network) -> usize {
+    network.place_count() + network.events().len()
+}
+
+/// One task for all the checks of each network.
+fn by_network(board: &Arc<Board>, head_start: u32, strategy: fn(&Board, &[usize], &Turn)) -> Vec<Task> {
+    let (mut groups, mut numbers) = (Vec::<Vec<usize>>::new(), FxHashMap::default());
+    for (index, check) in board.checks().iter().enumerate() {
+        let number = *numbers.entry(Arc::as_ptr(&check.network)).or_insert(groups.len());
+        groups.resize(groups.len().max(number + 1), Vec::new());
+        groups[number].push(index);
+    }
+    let task = |checks: Vec<usize>| {
+        let board = Arc::clone(board);
+        Task { checks: checks.clone(), head_start, work: Box::new(move |turn| strategy(&board, &checks, turn)) }
+    };
+    groups.into_iter().map(task).collect()
 }
