@@ -12,7 +12,11 @@ pub mod export;
 
 pub mod flow;
 
+mod fsp;
+
 pub mod ilp;
+
+pub mod input;
 
 pub mod model;
 
@@ -21,6 +25,8 @@ pub mod pnml;
 pub mod portfolio;
 
 pub mod proof;
+
+mod property;
 
 pub mod reach;
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Condition, Ctl, EventId, EventSet, Linear, LtlQuery, Network, Progress};
+use crate::source::Diagnostic;
 
 /// A stretch of a run: any number of steps, then one of `last` if that is given.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -129,8 +130,14 @@ impl Query {
 #[derive(Clone, Debug)]
 pub struct Check {
     pub name: String,
-    /// The property as `-p` would take it; empty for one from a contest file.
+    /// The property as `-p` would take it.
     pub text: String,
+    /// What `text` may need from property files: their constants, sets, fluents, durations and assertions.
+    pub declarations: Arc<str>,
+    /// What the property asks, in plain words.
+    pub meaning: String,
+    /// Likely mistakes in the property.
+    pub warnings: Vec<Diagnostic>,
     /// The model's own network, shared between checks, or a copy with observers added.
     pub network: Arc<Network>,
     pub query: Query,
@@ -143,6 +150,7 @@ pub struct Check {
 impl Check {
     /// A check with nothing to display but its name.
     pub fn new(name: impl Into<String>, network: Arc<Network>, query: Query) -> Self {
-        Self { name: name.into(), text: String::new(), network, query, watched: Vec::new(), opening: None }
+        let (text, declarations, meaning, warnings, watched) = <_>::default();
+        Self { name: name.into(), text, declarations, meaning, warnings, network, query, watched, opening: None }
     }
 }

@@ -1,0 +1,202 @@
+//! A labelled graph, as a definition yields it and before any instance renames it.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::labels::{Label, Labels, Value, Word};
+use crate::model::{Effect, StateId};
+
+/// The target of an edge that fails.
+pub const ERROR: u32 = StateId::ERROR.0;
+
+/// A label, or a hidden action that remembers its label for traces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Action {
+    pub label: Label,
+    /// Zero if visible. Hidden actions synchronise only within one owner.
+    pub owner: u32,
+}
+
+impl Action {
+    pub fn visible(label: Label) -> Self {
+        Self { label, owner: 0 }
+    }
+
+    pub fn is_hidden(self) -> bool {
+        self.owner != 0
+    }
+}
+
+/// The field order is the sort order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edge {
+    pub from: u32,
+    /// A position in the alphabet.
+    pub action: u32,
+    pub to: u32,
+}
+
+/// A named local state, or a point inside its definition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StateName {
+    pub local: Label,
+    /// The action that led here, or `EMPTY` at the local state itself.
+    pub after: Label,
+}
+
+/// Where a machine's states came from.
+#[derive(Clone, Debug, Default)]
+pub enum Origin {
+    /// `locals` is sorted, and has aliases too.
+    Written { names: Vec<StateName>, locals: Vec<(Label, u32)> },
+    /// Each state is a run of `members.len()` numbers in `tuples`.
+    Product { members: Vec<(Label, Arc<Machine>)>, tuples: Vec<u32> },
+    /// Not a graph at all: one effect for each action.
+    Counter { initial: i64, max: Option<i64>, effects: Vec<Effect> },
+    #[default]
+    Merged,
+}
+
+/// A definition and the arguments that it was given.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Title {
+    pub name: Word,
+    pub arguments: SmallVec<[Value; 2]>,
+}
+
+impl Title {
+    /// `PHIL(0)`
+    pub fn write(&self, text: &mut String, labels: &Labels) {
+        text.push_str(labels.spelling(self.name));
+        for (position, &value) in self.arguments.iter().enumerate() {
+            text.push(if position == 0 { '(' } else { ',' });
+            text.push_str(&labels.value_text(value));
+        }
+        text.push_str(if self.arguments.is_empty() { "" } else { ")" });
+    }
+}
+
+/// A process that starts in state 0.
+#[derive(Clone, Debug, Default)]
+pub struct Machine {
+    pub title: Title,
+    pub alphabet: Vec<Action>,
+    /// Sorted once the machine is tidy.
+    pub edges: Vec<Edge>,
+    pub size: usize,
+    pub end: Option<u32>,
+    /// Every missing edge leads to ERROR.
+    pub property: bool,
+    pub origin: Origin,
+    /// The processes and local states that were merged away, so that `at` can refuse them.
+    pub buried: Vec<(Word, Word)>,
+}
+
+impl Machine {
+    /// Where each state's edges begin, then the number of edges.
+    pub fn offsets(&self) -> Vec<usize> {
+        offsets(self.size, self.edges.iter().map(|edge| edge.from))
+    }
+
+    pub fn is_silent(&self, edge: &Edge) -> bool {
+        self.alphabet[edge.action as usize].is_hidden()
+    }
+
+    /// Keeps what can be reached from `start`, which becomes state 0, and merges equal edges.
+    /// Returns each old state's new number, or `ERROR` if it is gone.
+    pub fn tidy(&mut self, start: u32) -> Vec<u32> {
+        self.edges.sort_unstable();
+        let offsets = self.offsets();
+        let (mut order, mut numbers) = (Vec::with_capacity(self.size), vec![ERROR; self.size]);
+        order.push(start);
+        numbers[start as usize] = 0;
+        let mut edges = Vec::with_capacity(self.edges.len());
+        let mut silent_targets = FxHashSet::default();
+        let mut from = 0;
+        while let Some(&old) = order.get(from as usize) {
+            let first = edges.len();
+            for edge in self.edges[offsets[old as usize]..offsets[old as usize + 1]].iter().dedup() {
+                if edge.to != ERROR && numbers[edge.to as usize] == ERROR {
+                    numbers[edge.to as usize] = number(order.len());
+                    order.push(edge.to);
+                }
+                // All hidden actions are the same tau, so parallel ones are one edge.
+                if !self.is_silent(edge) || silent_targets.insert((old, edge.to)) {
+                    edges.push(Edge { from, action: edge.action, to: renumbered(&numbers, edge.to) });
+                }
+            }
+            edges[first..].sort_unstable();
+            from += 1;
+        }
+        self.end = self.end.map(|end| numbers[end as usize]).filter(|&end| end != ERROR);
+        (self.edges, self.size) = (edges, order.len());
+        self.origin.reorder(&order, &numbers);
+        numbers
+    }
+
+    /// Becomes one state with a hidden step to ERROR, since ERROR is no place to start.
+    pub fn fail_at_once(&mut self, labels: &mut Labels) {
+        self.edges = vec![Edge { from: 0, action: number(self.alphabet.len()), to: ERROR }];
+        self.alphabet.push(Action { label: labels.parse("tau"), owner: 1 });
+        (self.size, self.end, self.origin) = (1, None, Origin::Merged);
+    }
+
+    /// The processes and local states in it, without their indices.
+    pub fn local_names(&self, labels: &Labels) -> Vec<(Word, Word)> {
+        let own: Vec<_> = match &self.origin {
+            Origin::Written { locals, .. } => {
+                locals.iter().filter_map(|&(local, _)| Some((self.title.name, labels.words(local).last()?))).collect()
+            }
+            Origin::Product { members, .. } => {
+                members.iter().flat_map(|(_, inner)| inner.local_names(labels)).collect()
+            }
+            Origin::Counter { .. } => vec![(self.title.name, self.title.name)],
+            Origin::Merged => Vec::new(),
+        };
+        own.into_iter().chain(self.buried.iter().copied()).sorted_unstable().dedup().collect()
+    }
+
+    /// Forgets where the states came from, before they are merged.
+    pub fn bury(&mut self, labels: &Labels) {
+        self.buried = self.local_names(labels);
+        self.origin = Origin::Merged;
+    }
+}
+
+impl Origin {
+    fn reorder(&mut self, order: &[u32], numbers: &[u32]) {
+        match self {
+            Self::Written { names, locals } => {
+                *names = order.iter().map(|&old| names[old as usize]).collect();
+                // An unreachable local state keeps its name: nobody is ever in it.
+                locals.iter_mut().for_each(|(_, state)| *state = renumbered(numbers, *state));
+            }
+            Self::Product { members, tuples } => {
+                let width = members.len();
+                *tuples = order.iter().flat_map(|&old| &tuples[old as usize * width..][..width]).copied().collect();
+            }
+            Self::Counter { .. } | Self::Merged => {}
+        }
+    }
+}
+
+/// Looks a state up in a renumbering, which leaves ERROR alone.
+pub fn renumbered(numbers: &[u32], state: u32) -> u32 {
+    if state == ERROR { ERROR } else { numbers[state as usize] }
+}
+
+/// A position as a state or action number.
+pub fn number(index: usize) -> u32 {
+    StateId::new(index).0
+}
+
+/// For keys below `size`: where each would begin if they were sorted, then their number.
+pub fn offsets(size: usize, keys: impl Iterator<Item = u32>) -> Vec<usize> {
+    let mut offsets = vec![0; size + 1];
+    keys.for_each(|key| offsets[key as usize + 1] += 1);
+    (0..size).for_each(|key| offsets[key + 1] += offsets[key]);
+    offsets
+}
