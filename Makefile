@@ -3,7 +3,7 @@ BUILD_PACKAGES = cmake g++ libclang-dev
 TEST_PACKAGES = glpk-utils coinor-cbc
 QUIPU = cargo run --release --locked --quiet --
 
-.PHONY: build demo test lint install
+.PHONY: build demo test lint install test-install
 
 build:
 	@scripts/install-missing $(BUILD_PACKAGES)
@@ -28,3 +28,6 @@ lint:
 install:
 	@scripts/install-missing $(BUILD_PACKAGES)
 	cargo install --path . --locked --target-dir target
+
+test-install: build
+	scripts/test-install

@@ -1,1 +1,8 @@
-fn main() {}
+//! The `quipu` command.
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() {
+    quipu::cli::main()
+}

@@ -1,0 +1,111 @@
+//! The groups of arguments that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::PossibleValue;
+use clap::{Args, ValueEnum};
+
+use crate::batch::definition;
+use crate::input::Selection;
+use crate::portfolio::{Engine, Options};
+use crate::source::Diagnostic;
+use crate::{Design, Questions};
+
+/// Which model, and which instance of it.
+#[derive(Args, Clone)]
+pub struct ModelArguments {
+    /// An FSP model (.lts, .fsp) or a Petri net (.pnml)
+    pub model: PathBuf,
+    /// The FSP process or composite [default: the last composite, or all processes in parallel]
+    #[arg(short, long, value_name = "NAME")]
+    pub target: Option<String>,
+    /// Override a constant, or a parameter of the target
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = definition)]
+    pub defines: Vec<(String, String)>,
+}
+
+impl ModelArguments {
+    pub fn open(&self) -> Result<Design, Diagnostic> {
+        Design::open(&self.model, &Selection { target: self.target.clone(), defines: self.defines.clone() })
+    }
+}
+
+/// Which checks.
+#[derive(Args, Clone)]
+pub struct PropertyArguments {
+    /// Files of checks (.checks), or the Model Checking Contest's formulas (.xml)
+    #[arg(value_name = "PROPERTY_FILE")]
+    pub files: Vec<PathBuf>,
+    /// A property or a bound, named by its text; repeatable
+    #[arg(short = 'p', long = "property", value_name = "TEXT", allow_hyphen_values = true)]
+    pub properties: Vec<String>,
+    /// Only the checks with this name; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub only: Vec<String>,
+    /// Judge FSP's `assert` on every run, without LTSA's assumption of fair choice
+    #[arg(long)]
+    pub no_fair_choice: bool,
+}
+
+impl PropertyArguments {
+    pub fn questions(&self) -> Questions {
+        let Self { files, properties, only, no_fair_choice } = self.clone();
+        Questions { files, properties, only, no_fair_choice }
+    }
+}
+
+/// How much time, memory and how many threads.
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitArguments {
+    /// Wall-clock limit for a whole run, reading the model included
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds, allow_negative_numbers = true)]
+    pub timeout: Duration,
+    /// Memory limit [default: half of the machine's]
+    #[arg(long, value_name = "MIB")]
+    pub memory: Option<NonZeroUsize>,
+    /// Number of threads [default: all cores]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+impl LimitArguments {
+    pub fn options(&self) -> Options {
+        let defaults = Options::default();
+        Options {
+            timeout: self.timeout,
+            memory: self.memory.map_or(defaults.memory, |mib| mib.get().saturating_mul(1 << 20)),
+            jobs: self.jobs.map_or(defaults.jobs, |jobs| jobs.get().min(MOST_THREADS)),
+            ..defaults
+        }
+    }
+}
+
+/// More than any machine has cores for.
+const MOST_THREADS: usize = 1024;
+
+/// Over thirty years, and still safe to add to an instant.
+const MOST_SECONDS: f64 = 1e9;
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    match text.strip_suffix('s').unwrap_or(text).parse::<f64>() {
+        Ok(seconds) if seconds > 0.0 => Ok(Duration::from_secs_f64(seconds.min(MOST_SECONDS))),
+        _ => Err("expected a number of seconds above 0, such as 5 or 0.5"),
+    }
+}
+
+impl ValueEnum for Engine {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Auto, Self::Flow, Self::Reach]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Auto => PossibleValue::new("auto").help("Both engines; the first evidence settles a check"),
+            Self::Flow => PossibleValue::new("flow").help("Flow equations; nothing is proved by enumerating states"),
+            Self::Reach => PossibleValue::new("reach").help("State search; the solver is never called"),
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! `quipu check`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use clap::Args;
+use itertools::{Itertools, chain};
+
+use super::arguments::{LimitArguments, ModelArguments, PropertyArguments};
+use super::session::Session;
+use super::terminal::{self, Spinner};
+use super::{Failure, Status, files};
+use crate::evidence::{Board, Outcome};
+use crate::model::{Check, Network, Query};
+use crate::portfolio::{Engine, Options};
+use crate::report::{Answer, Format, Report, text};
+use crate::source::Diagnostic;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    model: ModelArguments,
+    #[command(flatten)]
+    properties: PropertyArguments,
+    /// Which engines may run
+    #[arg(long, value_enum, default_value_t)]
+    engine: Engine,
+    /// Look for this many different traces for each violated check
+    #[arg(long, value_name = "N", default_value = "1")]
+    counterexamples: NonZeroUsize,
+    /// Say in plain words what each property asks, and show each proof's invariants
+    #[arg(long, help_heading = "Output")]
+    explain: bool,
+    /// What goes to standard output
+    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    format: Format,
+    /// Also write the CSV report
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    csv: Option<PathBuf>,
+    /// Also write one self-contained page, with diagrams of the traces
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    limits: LimitArguments,
+}
+
+pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
+    let inputs = chain([&arguments.model.model], &arguments.properties.files).cloned().collect_vec();
+    files::vet(chain(&arguments.csv, &arguments.html), &inputs)?;
+    let session = Session::new(&arguments.limits, started);
+    let mut report = match decide(&arguments, &session) {
+        Ok(report) => report,
+        Err(Failure::Stopped(cause)) => unread(&arguments, &cause, started),
+        Err(failure) => return Err(failure),
+    };
+    if arguments.explain {
+        report.explain();
+    }
+    let warnings = report.answers.iter().flat_map(|answer| {
+        answer.warnings().iter().map(|warning| Diagnostic::warning(format!("{}: {warning}", answer.name())))
+    });
+    terminal::warn(&warnings.collect_vec());
+    match arguments.format {
+        Format::Text => terminal::print_styled(&text::styled(&report))?,
+        format => terminal::print(|out| report.write(format, out))?,
+    }
+    if let Some(path) = &arguments.csv {
+        files::write(path, |out| report.write(Format::Csv, out))?;
+    }
+    if let Some(path) = &arguments.html {
+        report.explain();
+        files::write(path, |out| out.write_all(report.html().as_bytes()))?;
+    }
+    let status = report.verdict().into();
+    // The process is about to end, and freeing a large network piece by piece takes time.
+    std::mem::forget(report);
+    Ok(status)
+}
+
+fn decide(arguments: &Arguments, session: &Session) -> Result<Report, Failure> {
+    let (design, checks) = session.load_checks(&arguments.model, arguments.properties.questions())?;
+    let spinner = Arc::new(Spinner::default());
+    let (shown, limits) = (spinner.clone(), session.options());
+    let options = Options {
+        engine: arguments.engine,
+        counterexamples: arguments.counterexamples.get(),
+        progress: Some(Arc::new(move |progress| {
+            let doing = format_args!("{} of {} checks decided", progress.settled, progress.total);
+            shown.show(limits.spent + progress.elapsed, doing);
+        })),
+        ..limits
+    };
+    let report = design.decide(checks, &options);
+    spinner.clear();
+    std::mem::forget(design);
+    Ok(report)
+}
+
+/// Rows for a run that stopped before its checks were read, under the names that are known anyway.
+fn unread(arguments: &Arguments, cause: &str, started: Instant) -> Report {
+    let PropertyArguments { files, properties, only, .. } = &arguments.properties;
+    let given = chain(files.iter().map(|file| file.display().to_string()), properties.clone()).collect();
+    let defaults = vec!["deadlock_free".into(), "error_free".into()];
+    let names = [only.clone(), given, defaults].into_iter().find(|names| !names.is_empty()).unwrap_or_default();
+    let network = Arc::new(Network::new(Vec::new(), Vec::new(), Vec::new()));
+    let checks = names.iter().map(|name| Check::new(name, network.clone(), Query::error_free()));
+    let board = Board::new(checks.collect(), 1);
+    let answers = board.checks().iter().enumerate().map(|(index, check)| Answer {
+        check: check.clone(),
+        outcome: Outcome { elapsed: started.elapsed(), ..board.outcome(index, Some(cause)) },
+        explanation: Vec::new(),
+    });
+    let ModelArguments { model, target, .. } = &arguments.model;
+    Report {
+        model: model.display().to_string(),
+        target: target.clone().unwrap_or_default(),
+        answers: answers.collect(),
+    }
+}

@@ -1,0 +1,42 @@
+//! `quipu explore`.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+
+use super::arguments::{LimitArguments, ModelArguments};
+use super::session::Session;
+use super::{Failure, Status, files, terminal};
+use crate::report::Format;
+
+/// For the search to notice the time limit itself, and say how many states it had found.
+const GRACE: Duration = Duration::from_millis(500);
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    model: ModelArguments,
+    /// What goes to standard output
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Also write the CSV report
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    #[command(flatten)]
+    limits: LimitArguments,
+}
+
+pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
+    files::vet(&arguments.csv, std::slice::from_ref(&arguments.model.model))?;
+    let session = Session::new(&arguments.limits, started);
+    let design = session.load(&arguments.model)?;
+    let options = session.options();
+    let found = session.supervise("exploring", GRACE, move || design.explore(&options))?;
+    let found = found.map_err(|stopped| Failure::Stopped(stopped.to_string()))?;
+    terminal::print(|out| found.write(arguments.format, out))?;
+    if let Some(path) = &arguments.csv {
+        files::write(path, |out| found.write(Format::Csv, out))?;
+    }
+    Ok(Status::Holds)
+}

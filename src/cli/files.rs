@@ -1,0 +1,73 @@
+//! Output files. Each is replaced whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::batch::Kind;
+use crate::source::Diagnostic;
+
+pub fn cannot_write(path: &Path, cause: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::error(format!("cannot write {}: {cause}", path.display()))
+}
+
+/// Finds out before a long run, not after it, that its outputs cannot or should not be written.
+pub fn vet<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
+    let mut seen = Vec::new();
+    for path in outputs.into_iter().filter(|path| !is_stream(path)) {
+        let place = resolved(path);
+        if path.is_dir() {
+            return Err(cannot_write(path, "it is a folder"));
+        }
+        let is_source = path.exists() && matches!(Kind::of(path), Some(Kind::Model | Kind::Properties));
+        if is_source || inputs.iter().any(|input| resolved(input) == place) {
+            return Err(cannot_write(path, "that would replace an input"));
+        }
+        if seen.contains(&place) {
+            return Err(cannot_write(path, "it is named for two outputs"));
+        }
+        draft(&place).map_err(|cause| cannot_write(path, cause.kind()))?;
+        seen.push(place);
+    }
+    Ok(())
+}
+
+/// Writes a file beside its destination, then renames it. Returns it open, at its end.
+pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<File, Diagnostic> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::new(file);
+        contents(&mut out).and_then(|()| out.flush())
+    };
+    let written = if is_stream(path) {
+        File::options().append(true).open(path).and_then(|file| fill(&file).map(|()| file))
+    } else {
+        let place = resolved(path);
+        draft(&place).and_then(|draft| fill(draft.as_file()).and_then(|()| Ok(draft.persist(place)?)))
+    };
+    written.map_err(|cause| cannot_write(path, cause.kind()))
+}
+
+/// A device or a pipe, which cannot be replaced. /dev/stdout may lead to a file that the shell holds open.
+fn is_stream(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|stream| path.starts_with(stream))
+        || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// Through any symbolic link, so that the link stays.
+fn resolved(path: &Path) -> PathBuf {
+    fs::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+}
+
+fn draft(place: &Path) -> io::Result<NamedTempFile> {
+    let earlier = fs::metadata(place).map(|found| found.permissions()).ok();
+    if earlier.as_ref().is_some_and(fs::Permissions::readonly) {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    // Made like any new file, where the library's own way would hide it from other users.
+    let folder = place.parent().unwrap_or(place);
+    let draft = tempfile::Builder::new().prefix(".quipu").make_in(folder, |path| File::create_new(path))?;
+    earlier.map_or(Ok(()), |permissions| draft.as_file().set_permissions(permissions))?;
+    Ok(draft)
+}

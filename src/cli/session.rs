@@ -1,0 +1,120 @@
+//! The limits of one command, which also hold for work that never looks at a clock.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::Failure;
+use super::arguments::{LimitArguments, ModelArguments};
+use super::terminal::{self, Spinner};
+use crate::model::Check;
+use crate::portfolio::Options;
+use crate::source::Diagnostic;
+use crate::{Design, Questions};
+
+const POLL: Duration = Duration::from_millis(10);
+
+/// Only the pages that are touched cost memory.
+const STACK: usize = 64 << 20;
+
+/// What a shell reports for a process that SIGINT ended.
+const INTERRUPTED: i32 = 130;
+
+pub struct Session {
+    started: Instant,
+    options: Options,
+}
+
+/// Makes Ctrl-C or a request to terminate set the flag, and a second Ctrl-C end the process.
+pub fn catch_interrupt(flag: &Arc<AtomicBool>) {
+    // Without a handler a signal simply ends the process.
+    let _ = signal_hook::flag::register_conditional_shutdown(SIGINT, INTERRUPTED, flag.clone());
+    for signal in [SIGINT, SIGTERM] {
+        let _ = signal_hook::flag::register(signal, flag.clone());
+    }
+}
+
+impl Session {
+    pub fn new(limits: &LimitArguments, started: Instant) -> Self {
+        let options = limits.options();
+        catch_interrupt(&options.interrupt);
+        Self { started, options }
+    }
+
+    /// The limits, with the time that has gone by.
+    pub fn options(&self) -> Options {
+        Options { spent: self.started.elapsed(), ..self.options.clone() }
+    }
+
+    /// Reads a model and prints its warnings.
+    pub fn load(&self, model: &ModelArguments) -> Result<Design, Failure> {
+        let model = model.clone();
+        let design = self.within("reading the model", move || model.open())??;
+        terminal::warn(design.warnings());
+        Ok(design)
+    }
+
+    /// Reads a model and its checks, and prints the warnings.
+    pub fn load_checks(&self, model: &ModelArguments, questions: Questions) -> Result<(Design, Vec<Check>), Failure> {
+        let design = self.load(model)?;
+        let read = move || design.checks(&questions).map(|checks| (design, checks));
+        let (design, checks) = self.within::<Result<_, Diagnostic>>("reading the properties", read)??;
+        terminal::warn(&checks.iter().flat_map(|check| check.warnings.iter().cloned()).dedup().collect_vec());
+        Ok((design, checks))
+    }
+
+    /// Does the work on a thread of its own, which is abandoned at a limit or an interrupt.
+    pub fn within<T: Send + 'static>(
+        &self,
+        doing: &str,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Failure> {
+        self.supervise(doing, Duration::ZERO, work)
+    }
+
+    /// As `within`, with `grace` for work that watches the time itself and can say how far it came.
+    pub fn supervise<T: Send + 'static>(
+        &self,
+        doing: &str,
+        grace: Duration,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Failure> {
+        let (sender, receiver) = mpsc::channel();
+        let stopped = |cause: &str| Failure::Stopped(format!("{cause} while {doing}"));
+        let worker = thread::Builder::new().stack_size(STACK).spawn(move || drop(sender.send(work())));
+        worker.map_err(|_| stopped("no thread could be started"))?;
+        let spinner = Spinner::default();
+        let result = loop {
+            match receiver.recv_timeout(POLL) {
+                Ok(result) => break Ok(result),
+                Err(RecvTimeoutError::Disconnected) => {
+                    break Err(stopped("an internal fault (please report it) arose"));
+                }
+                Err(RecvTimeoutError::Timeout) => match self.limit_reached(grace) {
+                    Some(cause) => break Err(stopped(&cause)),
+                    None => spinner.show(self.started.elapsed(), doing),
+                },
+            }
+        };
+        spinner.clear();
+        result
+    }
+
+    fn limit_reached(&self, grace: Duration) -> Option<String> {
+        let Options { timeout, memory, interrupt, .. } = &self.options;
+        if interrupt.load(Ordering::Relaxed) {
+            Some("interrupted".into())
+        } else if self.started.elapsed() >= *timeout + grace {
+            Some(format!("the time limit of {} s ran out (raise it with --timeout)", timeout.as_secs_f64()))
+        } else if memory_stats::memory_stats().is_some_and(|usage| usage.physical_mem > *memory) {
+            Some(format!("the memory limit of {} MiB was reached (raise it with --memory)", memory >> 20))
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! `compare` and `merge`.
+
+use itertools::Itertools;
+
+use crate::support::{Record, Scratch, project, records};
+
+const RING: &str = "const N = 2
+RING = AT[0], AT[i:0..N-1] = (hop[i] -> AT[(i+1)%N]).
+bound Gap = max count(hop[0]) - count(hop[1])
+";
+
+fn folder() -> Scratch {
+    let scratch = Scratch::with("models/ring.lts", RING);
+    scratch.write("models/deep/Stops Here.LTS", "const N = 1\nP = (a -> STOP).");
+    scratch
+}
+
+/// What must not depend on how a batch was run.
+fn answers(rows: &[Record]) -> Vec<String> {
+    rows.iter()
+        .map(|row| {
+            ["model", "options", "engine", "check", "verdict", "value"].map(|column| &row[column]).iter().join("|")
+        })
+        .sorted()
+        .collect()
+}
+
+fn compare<'a>(more: &[&'a str]) -> Vec<&'a str> {
+    [&["compare", "models", "--engine", "auto,reach", "-D", "N=2,3"], more].concat()
+}
+
+#[test]
+fn a_bad_file_costs_one_row_for_each_run() {
+    let scratch = folder();
+    scratch.write("models/broken.lts", "const N = 1\nP = (a -> ");
+    scratch.write("models/._ring.lts", [0, 5, 22, 7]);
+    let rows = scratch.quipu(&compare(&["--format", "csv"])).exits(3).says("no disagreement").records();
+    assert_eq!(rows.len(), 4 * (1 + 2 + 3));
+    let errors = rows.iter().filter(|row| row["verdict"] == "error").collect_vec();
+    assert_eq!(errors.len(), 4);
+    assert!(errors[0]["note"].starts_with("models/broken.lts:2:"), "{errors:?}");
+    assert!(rows.iter().all(|row| row["peak_mib"].parse::<f64>().unwrap() > 0.0));
+}
+
+#[test]
+fn a_wrong_expected_answer_is_loud() {
+    let scratch = folder();
+    let manifest = "model,properties,options,check,verdict,value\nring.lts,,-D N=3,Gap,holds,VALUE\nring.lts,,-D N=3,deadlock_free,holds,\n";
+    scratch.write("models/expected.csv", manifest.replace("VALUE", "1"));
+    scratch
+        .quipu(&["compare", "models/expected.csv", "--engine", "reach"])
+        .exits(0)
+        .prints("2 expected answers confirmed");
+    scratch.write("models/expected.csv", manifest.replace("VALUE", "2"));
+    let finished = scratch.quipu(&compare(&["--expected", "./models/expected.csv"])).exits(1);
+    finished.prints("DISAGREEMENT models/ring.lts -D N=3: Gap: auto says 1, reach says 1, expected 2");
+}
+
+#[test]
+fn a_spreadsheet_s_manifest_reads_like_a_clean_one() {
+    let scratch = folder();
+    let run = |contents: &[u8]| {
+        scratch.write("list.CSV", contents);
+        scratch.quipu(&["compare", "list.CSV", "--engine", "reach", "--format", "csv"])
+    };
+    let clean = answers(&run(b"model,options,check,value\nmodels/ring.lts,\"-D N=2,3\",Gap,1\n").exits(0).records());
+    assert_eq!(clean.len(), 2);
+    let saved =
+        "\u{feff}My runs;;;\r\n;;;\r\n Value ;Check;Model;Options;\r\n1,0;Gap; models\\ring.lts ;'-D N=2,3;\r\n;;;\r\n";
+    let wide = saved.replace(';', "\t").encode_utf16().flat_map(u16::to_le_bytes).collect_vec();
+    for variant in [saved.as_bytes(), &wide] {
+        assert_eq!(answers(&run(variant).exits(0).says("2 expected answers confirmed").records()), clean);
+    }
+    run(b"model,options\nmodels/ring.lts,-D N=2,3\n").exits(2).says("list.CSV:2:1").says("more cells");
+    run(b"model;check;value\nmodels/ring.lts;Gap;1.000\n").exits(2).says("`1.000`");
+    run(b"model,options\nmodels/ring.lts,--csv x\n").exits(2).says("in `options`");
+    run(b"").exits(2).says("`model` column");
+}
+
+#[test]
+fn results_are_replaced_only_on_request() {
+    let scratch = folder();
+    scratch.write("out.csv", "precious");
+    scratch.quipu(&compare(&["--csv", "out.csv"])).exits(2).says("--overwrite");
+    scratch.quipu(&compare(&["--csv", "out.csv", "--resume"])).exits(2);
+    assert_eq!(scratch.read("out.csv"), "precious");
+    scratch.quipu(&compare(&["--csv", "out.csv", "--overwrite"])).exits(0);
+    let whole = scratch.read("out.csv");
+    scratch.write("models/ring.lts", RING.replace("hop[1]", "hop[0]"));
+    scratch.quipu(&compare(&["--csv", "out.csv", "--resume"])).exits(2).says("this batch lacks");
+    assert_eq!(scratch.read("out.csv"), whole);
+}
+
+#[test]
+fn a_batch_resumes_from_wherever_its_file_was_cut() {
+    let scratch = folder();
+    scratch.quipu(&compare(&["--csv", "whole.csv"])).exits(0);
+    let whole = scratch.read("whole.csv");
+    let line_ends = whole.match_indices('\n').map(|(at, _)| at).collect_vec();
+    for cut in [
+        0,
+        20,
+        line_ends[0],
+        line_ends[2] + 1,
+        line_ends[3] + 1,
+        line_ends[13] - 1,
+        line_ends[13],
+        whole.len() - 30,
+        whole.len(),
+    ] {
+        scratch.write("cut.csv", &whole[..cut]);
+        scratch.quipu(&compare(&["--csv", "cut.csv", "--resume", "--parallel", "2"])).exits(0);
+        let resumed = scratch.read("cut.csv");
+        assert_eq!(answers(&records(&resumed)), answers(&records(&whole)), "cut at {cut}");
+        assert!(cut <= line_ends[2] || resumed.starts_with(&whole[..line_ends[2]]), "the first run was done again");
+    }
+}
+
+#[test]
+fn an_interrupted_run_leaves_no_row() {
+    let scratch = folder();
+    let script = "set -m; mkfifo z.lts; quipu compare models z.lts --engine reach --csv out.csv & exec 3>z.lts; kill -INT $!; wait $!";
+    scratch.shell(script).exits(3).says("1 run to go");
+    assert_eq!(records(&scratch.read("out.csv")).len(), 5);
+}
+
+#[test]
+fn a_merge_has_every_row_once() {
+    let scratch = folder();
+    let whole = scratch.quipu(&compare(&["--format", "csv"])).exits(0).records();
+    for part in ["1", "2", "3"] {
+        scratch.quipu(&compare(&["--shard", &format!("{part}/3"), "--csv", &format!("{part}.csv")])).exits(0);
+    }
+    let merged = scratch.quipu(&["merge", "3.csv", "1.csv", "2.csv", "--format", "csv"]).exits(0).records();
+    assert_eq!(answers(&merged), answers(&whole));
+    scratch.quipu(&["merge", "1.csv", "3.csv", "--csv", "all.csv"]).exits(2).says("missing for 2 of the 8 runs: 3, 4");
+    assert!(!scratch.path("all.csv").exists());
+    scratch.quipu(&["merge", "1.csv", "2.csv", "3.csv", "2.csv"]).exits(2).says("repeated");
+    scratch.write("short.csv", scratch.read("2.csv").lines().dropping_back(1).join("\n"));
+    scratch.quipu(&["merge", "1.csv", "short.csv", "3.csv"]).exits(2).says("missing for 1 of the 8 runs: 4");
+    scratch.quipu(&compare(&["--shard", "2/3", "--timeout", "59", "--csv", "other.csv"])).exits(0);
+    scratch.quipu(&["merge", "1.csv", "other.csv", "3.csv"]).exits(2).says("different batches");
+    scratch.quipu(&compare(&["--shard", "0/3"])).exits(2).says("from 1 to N");
+}
+
+/// The stored file must never be regenerated: it stands for results that users have kept.
+#[test]
+fn stored_results_of_format_1_are_still_resumed_and_merged() {
+    let stored = std::fs::read_to_string(project("tests/fixtures/results-1.csv")).unwrap();
+    let scratch = folder();
+    scratch.write("stored.csv", &stored);
+    scratch.quipu(&compare(&["--csv", "stored.csv", "--resume"])).exits(0).says("8 of 8 runs are done");
+    assert_eq!(scratch.read("stored.csv"), stored);
+    scratch.write("edited.csv", stored.replacen("deadlock_free,violated", "deadlock_free,holds", 1));
+    scratch.quipu(&["merge", "edited.csv"]).exits(1).prints("auto says holds, reach says violated");
+    scratch.write("later.csv", stored.replace(",1\n", ",2\n"));
+    scratch.quipu(&["merge", "later.csv"]).exits(2).says("format 2");
+}
