@@ -9,9 +9,13 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::conditions::Reading;
-use super::{Segment, SegmentKind, Skeleton};
-use crate::ilp::{Origin, Program, Scaled, Var};
+use super::stretch::Stretch;
+use super::{Cut, Segment, SegmentKind, Skeleton};
+use crate::ilp::{Formula, Origin, Program, Scaled, Var};
 use crate::model::{Condition, Fairness, Interval, Linear, Network, Perpetual, Progress, Query, Scenario};
+
+/// No case is cut more often than this.
+pub const MOST_CUTS: usize = 32;
 
 /// How the runs of a case end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +36,41 @@ pub struct Case {
     pub scenario: Arc<Scenario>,
     pub ending: Ending,
     pub objective: Option<Linear>,
+    cuts: Vec<Cut>,
+    /// By interval, the steps before its closing one.
+    stretches: Vec<Stretch>,
+}
+
+impl Case {
+    /// The cuts that were made, in order. They change the program, but not the runs that it covers.
+    pub fn cuts(&self) -> &[Cut] {
+        &self.cuts
+    }
+
+    /// Makes a cut. Returns false if its segment is no stretch of steps, or there are too many.
+    pub fn cut(&mut self, cut: Cut) -> bool {
+        let mut position = cut.segment;
+        for (stretch, interval) in self.stretches.iter_mut().zip(&self.scenario.intervals) {
+            if position < stretch.segments() {
+                let is_made = self.cuts.len() < MOST_CUTS && stretch.cut(position, cut);
+                self.cuts.extend(is_made.then_some(cut));
+                return is_made;
+            }
+            let Some(rest) = position.checked_sub(stretch.segments() + usize::from(interval.last.is_some())) else {
+                break;
+            };
+            position = rest;
+        }
+        false
+    }
+
+    /// Whether a run of this case still fits if it stops as soon as its last condition is true.
+    pub fn may_be_shortest(&self) -> bool {
+        self.ending == Ending::Sound
+            && self.objective.is_none()
+            && self.scenario.perpetual.is_none()
+            && self.scenario.intervals.last().is_some_and(|interval| interval.last.is_none())
+    }
 }
 
 /// The cases of a query, or `None` for a temporal formula.
@@ -56,7 +95,9 @@ pub fn cases(network: &Network, query: &Query) -> Option<Vec<Case>> {
         let is_sound =
             intervals.iter().all(|interval| interval.condition.map_atoms(&mut { not_failed }) != Condition::FALSE);
         for ending in is_sound.then_some(Ending::Sound).into_iter().chain(failing.map(Ending::Failing)) {
-            cases.push(Case { number, scenario: Arc::clone(&scenario), ending, objective: objective.cloned() });
+            let stretches = vec![Stretch::Whole; intervals.len()];
+            let (scenario, objective) = (Arc::clone(&scenario), objective.cloned());
+            cases.push(Case { number, scenario, ending, objective, cuts: Vec::new(), stretches });
         }
     }
     Some(cases)
@@ -65,7 +106,7 @@ pub fn cases(network: &Network, query: &Query) -> Option<Vec<Case>> {
 /// Runs of which one exists wherever a progress property fails. A terminal component is a state
 /// where runs end, or can be toured for ever by a run that is strongly fair.
 fn stalls(progress: &Progress) -> Vec<Scenario> {
-    let ends = if progress.trigger.is_some() { Condition::Failed } else { Condition::ended() };
+    let ends = progress.trigger.is_none().then(|| Scenario::reaching(Condition::ended()));
     let tours = progress.required.iter().map(|without| Scenario {
         intervals: vec![
             Interval::reaching(Condition::TRUE),
@@ -78,7 +119,7 @@ fn stalls(progress: &Progress) -> Vec<Scenario> {
             fairness: Fairness::Strong,
         }),
     });
-    std::iter::once(Scenario::reaching(ends)).chain(tours).collect()
+    ends.into_iter().chain(tours).collect()
 }
 
 /// What is left of a condition once the run has reached ERROR: its comparisons.
@@ -114,7 +155,7 @@ impl Encoding {
         };
         encoding.add_start();
         for (position, interval) in case.scenario.intervals.iter().enumerate() {
-            encoding.add_segment(SegmentKind::Run, position, |event| !interval.without.contains(event));
+            encoding.add_stretch(&case.stretches[position], position, &|event| !interval.without.contains(event));
             if case.ending == Ending::Failing(position) {
                 encoding.end_in_error(case, position);
                 break;
@@ -130,16 +171,20 @@ impl Encoding {
     fn end_interval(&mut self, case: &Case, position: usize) {
         let interval = &case.scenario.intervals[position];
         let tokens = self.points[self.segments.len()].clone();
-        let own: Vec<_> = self
-            .segments
-            .iter()
-            .filter(|segment| segment.interval == position)
-            .map(|segment| segment.flows.clone())
-            .collect();
+        let own = self.own_flows(position);
         let at = Reading { tokens: &tokens, counts: own.iter().map(Vec::as_slice).collect() };
         self.require(&interval.condition, &at);
         if position + 1 < case.scenario.intervals.len() {
             return;
+        }
+        // If any run fits then a shortest does, and it takes no step from where the condition is true.
+        let first = self.segments.len() - own.len();
+        for step in (first..self.segments.len()).filter(|_| case.may_be_shortest()) {
+            if self.segments[step].kind == SegmentKind::OptionalStep {
+                let before = Reading { tokens: &self.points[step].clone(), counts: at.counts[..step - first].to_vec() };
+                let cases = [!self.moves(step..step + 1), !self.condition(&interval.condition, &before)];
+                self.program.require(&Formula::any(cases), Origin::Refinement);
+            }
         }
         match (&case.scenario.perpetual, &case.objective) {
             (Some(perpetual), _) => self.add_perpetual(perpetual, position, &at),
@@ -169,8 +214,8 @@ impl Encoding {
         }
         let read: Vec<_> = sums.iter().flat_map(|sum| &sum.tokens).map(|&(place, _)| place).sorted().dedup().collect();
         let (counts, after) = self.add_failing_step(&allowed, &read);
-        let run = self.segments[self.segments.len() - 1].flows.clone();
-        let mut at = Reading { tokens: &after, counts: vec![&run, &counts] };
+        let own = self.own_flows(position);
+        let mut at = Reading { tokens: &after, counts: own.iter().chain([&counts]).map(Vec::as_slice).collect() };
         for (later, condition) in conditions.iter().enumerate() {
             if later > 0 {
                 at.counts.clear();
@@ -179,6 +224,12 @@ impl Encoding {
         }
         self.set_objective(case.objective.as_ref(), &at);
         self.failing_event = counts;
+    }
+
+    /// The flows of each segment of an interval.
+    fn own_flows(&self, interval: usize) -> Vec<Vec<Var>> {
+        let own = self.segments.iter().filter(|segment| segment.interval == interval);
+        own.map(|segment| segment.flows.clone()).collect()
     }
 
     fn require(&mut self, condition: &Condition, at: &Reading) {

@@ -10,8 +10,10 @@ mod failure;
 mod names;
 mod segment;
 mod skeleton;
+mod stretch;
 
-pub use case::{Case, Encoding, Ending, cases};
+pub use case::{Case, Encoding, Ending, MOST_CUTS, cases};
 pub use names::Names;
 pub use segment::{Segment, SegmentKind};
 pub use skeleton::{Class, Skeleton, Window};
+pub use stretch::{Cut, Occurrence};

@@ -15,10 +15,22 @@ pub enum SegmentKind {
     Run,
     /// Exactly one step.
     Step,
+    /// One step or none.
+    OptionalStep,
     /// Steps after which every process is where it was.
     Cycle,
     /// A cycle that may also draw on the idle members of a `copies(any)`.
     Pump,
+}
+
+impl SegmentKind {
+    pub fn is_step(self) -> bool {
+        matches!(self, Self::Step | Self::OptionalStep)
+    }
+
+    pub fn is_cycle(self) -> bool {
+        matches!(self, Self::Cycle | Self::Pump)
+    }
 }
 
 /// A stretch of the run. Segment `k` leads from point `k` to point `k + 1`.
@@ -68,7 +80,7 @@ impl Encoding {
             let capacity = skeleton.capacity(place);
             let owner = skeleton.owner_of(place);
             let may_differ = match kind {
-                SegmentKind::Run | SegmentKind::Step => true,
+                SegmentKind::Run | SegmentKind::Step | SegmentKind::OptionalStep => true,
                 SegmentKind::Cycle => capacity.is_none() && owner.is_none(),
                 SegmentKind::Pump => capacity.is_none(),
             };
@@ -90,7 +102,7 @@ impl Encoding {
         self.points.push(end);
         self.segments.push(Segment { kind, interval, flows, first_row });
         match kind {
-            SegmentKind::Step => self.require_one_step(segment),
+            SegmentKind::Step | SegmentKind::OptionalStep => self.require_step(segment, kind == SegmentKind::Step),
             SegmentKind::Run => {}
             SegmentKind::Cycle | SegmentKind::Pump => return,
         }
@@ -99,7 +111,7 @@ impl Encoding {
 
     fn flow_variables(&mut self, kind: SegmentKind, allowed: impl Fn(EventId) -> bool) -> Vec<Var> {
         let segment = narrow(self.segments.len());
-        let upper = (kind == SegmentKind::Step).then_some(1);
+        let upper = kind.is_step().then_some(1);
         let mut flows = vec![self.program.constant(0); self.skeleton.flow_count()];
         let events = self.skeleton.network.event_ids().filter(|&event| allowed(event)).map(EventId::index);
         let classes = self.skeleton.classes.iter().filter(|class| class.events.iter().any(|&event| allowed(event)));
@@ -109,16 +121,25 @@ impl Encoding {
         flows
     }
 
-    /// One event happens, and its guards hold at the segment's start. At most one flow of a step
+    /// At most one event happens, and it is enabled at the segment's start. At most one flow of a step
     /// touches any place, so what they need of it can be added up.
-    fn require_one_step(&mut self, segment: u32) {
+    fn require_step(&mut self, segment: u32, is_certain: bool) {
         let origin = Origin::Step { segment };
         let (skeleton, program) = (&self.skeleton, &mut self.program);
         let (flows, start) = (&self.segments[segment as usize].flows, &self.points[segment as usize]);
         let zero = program.constant(0);
         let events = &flows[..skeleton.event_count()];
-        program.equation(events.iter().map(|&count| (count, 1)).collect(), 1, origin, None);
-        program.clause(events.iter().filter(|&&count| count != zero).map(|count| count.at_least(1)).collect(), origin);
+        let mut options: Vec<_> =
+            events.iter().filter(|&&count| count != zero).map(|count| count.at_least(1)).collect();
+        let total: Terms = events.iter().map(|&count| (count, 1)).collect();
+        if is_certain {
+            program.equation(total, 1, origin, None);
+            program.clause(options, origin);
+        } else if let Formula::Atom(moves) = program.at_least(total.clone(), 1) {
+            program.at_most(total, 1, origin);
+            options.push(!moves);
+            program.clause(options, origin);
+        }
         for (place, &tokens) in start.iter().enumerate() {
             let mut needs = Terms::new();
             for (flow, effect) in skeleton.effects_on(place).filter(|&(flow, _)| flows[flow] != zero) {
@@ -132,6 +153,13 @@ impl Encoding {
                 needs.push((tokens, -1));
                 program.at_most(needs, 0, origin);
             }
+        }
+        let preferred = skeleton.network.preferred.clone();
+        if !preferred.is_empty() {
+            let low = skeleton.network.event_ids().filter(|&event| !preferred.contains(event));
+            let (is_low, start) = (program.any_positive(low.map(|event| flows[event.index()])), start.clone());
+            let unopposed = Formula::all(preferred.iter().map(|event| !self.possible(event, &start)));
+            self.program.require(&Formula::any([!is_low, unopposed]), origin);
         }
     }
 

@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 use super::candidate::Candidate;
 use super::prover::Analysis;
 use super::reconstruct::{Impasse, Job, borrow, order};
-use super::refine::{Refinement, Settings, broken_lemmas, widen};
-use crate::encode::{Case, Encoding, Skeleton};
+use super::refine::{Refinement, Settings, broken_lemmas, next_cut, widen};
+use crate::encode::{Case, Cut, Encoding, Skeleton};
 use crate::ilp::{Literal, Meaning, Var};
 use crate::proof::{Lemma, Proof};
 use crate::schedule::Turn;
@@ -112,7 +112,7 @@ impl<'a> Attempt<'a> {
         let progress = match answer {
             Answer::Refuted(steps) => {
                 let windows = self.encoding.skeleton.windows.iter().map(|window| window.members.clone());
-                Progress::Refuted(Proof { windows: windows.collect(), steps })
+                Progress::Refuted(Proof { windows: windows.collect(), cuts: self.case.cuts().to_vec(), steps })
             }
             Answer::Solution(values) => self.examine(&values, goal, turn),
             Answer::Paused => Progress::Working,
@@ -153,9 +153,10 @@ impl<'a> Attempt<'a> {
         }
         let is_real = impasse.waiting.is_empty();
         let used = self.used_events(values);
+        let cut = next_cut(&candidate, &self.case, &impasse).filter(|_| self.settings.uses(Refinement::Cuts));
         let is_refined = self.add_lemmas(lemmas);
-        let is_widened =
-            (!is_refined || self.since_widening >= SOLUTIONS_BEFORE_WIDENING) && self.widen(&impasse, &used);
+        let is_widened = (!is_refined || self.since_widening >= SOLUTIONS_BEFORE_WIDENING)
+            && (self.widen(&impasse, &used) || cut.is_some_and(|cut| !is_refined && !is_real && self.cut(cut)));
         self.impasse = Some(impasse);
         if is_refined || is_widened {
             Progress::Working
@@ -211,6 +212,21 @@ impl<'a> Attempt<'a> {
             .uses(Refinement::Order)
             .then(|| suspects.find_map(|pairs| widen(&self.encoding.skeleton, &self.analysis.skeleton, &pairs, used)));
         wider.flatten().map(|wider| self.restart(Arc::new(wider))).is_some()
+    }
+
+    fn cut(&mut self, cut: Cut) -> bool {
+        if !self.case.cut(cut) {
+            return false;
+        }
+        // A lemma about a stretch holds of its parts on either side of the cut.
+        for mut lemma in std::mem::take(&mut self.lemmas) {
+            let segment = *lemma.segment_mut();
+            self.lemmas.extend((segment <= cut.segment).then(|| lemma.clone()));
+            *lemma.segment_mut() += 2;
+            self.lemmas.extend((segment >= cut.segment).then_some(lemma));
+        }
+        self.restart(Arc::clone(&self.encoding.skeleton));
+        true
     }
 
     /// Asks for another solution: one with less of some flow, or with some flow that this one lacks.

@@ -64,9 +64,10 @@ impl<'a> Inquiry<'a> {
             if self.is_refuted() {
                 return self.conclude(ledger, index, ledger.best(index));
             }
-            if !is_pumping && let Some(case) = self.unbounded_case() {
+            if !is_pumping && let Some(mut case) = self.unbounded_case() {
                 (is_pumping, is_busy) = (true, true);
-                self.standings.insert(0, Standing::Untouched(Case { ending: Ending::Pumping, ..case }));
+                case.ending = Ending::Pumping;
+                self.standings.insert(0, Standing::Untouched(case));
             }
             if target() > wanted {
                 self.reopen();

@@ -66,8 +66,7 @@ impl Invariants {
             choices: Arc::default(),
         });
         let sizes: Vec<_> = sizes.collect();
-        let straight =
-            encoding.segments.iter().take_while(|segment| matches!(segment.kind, SegmentKind::Run | SegmentKind::Step));
+        let straight = encoding.segments.iter().take_while(|segment| !segment.kind.is_cycle());
         for point in 1..=straight.count() {
             for weighting in sizes.iter().chain(&self.weightings) {
                 let (start, before, end) = (&encoding.points[0], &encoding.points[point - 1], &encoding.points[point]);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Fence, Rejection, Supply};
-use crate::encode::Encoding;
+use crate::encode::{Cut, Encoding};
 use crate::ilp::{ClauseId, Literal, RowId};
 use crate::model::AutomatonId;
 
@@ -22,6 +22,7 @@ pub struct Certificate {
 pub struct Proof {
     /// The groups of automata whose products are added to the program.
     pub windows: Vec<Vec<AutomatonId>>,
+    pub cuts: Vec<Cut>,
     pub steps: Vec<ProofStep>,
 }
 
@@ -69,6 +70,12 @@ pub enum Lemma {
 }
 
 impl Lemma {
+    /// The segment that the lemma is about.
+    pub fn segment_mut(&mut self) -> &mut usize {
+        let (Self::Fence(Fence { segment, .. }) | Self::Supply(Supply { segment, .. })) = self;
+        segment
+    }
+
     /// Checks the lemma against the network and adds it to the program.
     pub fn apply(&self, encoding: &mut Encoding) -> Result<(), Rejection> {
         match self {

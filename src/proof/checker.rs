@@ -9,7 +9,7 @@ use std::sync::Arc;
 use num_integer::Integer;
 
 use super::{Argument, Certificate, Combination, Fact, Proof, ProofStep};
-use crate::encode::{Encoding, Skeleton, cases};
+use crate::encode::{Case, Encoding, Skeleton, cases};
 use crate::ilp::{LIMIT, Literal, NO_BOUND, Origin, Var, View};
 use crate::model::Check;
 
@@ -37,23 +37,28 @@ pub fn verify(certificate: &Certificate, check: &Check) -> Result<(), Rejection>
     }
     let plain = Arc::new(Skeleton::new(Arc::clone(&check.network)));
     for (number, (case, proof)) in cases.iter().zip(&certificate.cases).enumerate() {
-        let encoding = Encoding::new(proof.skeleton(&plain)?, case);
-        check_proof(encoding, certificate.ceiling, &proof.steps)
+        proof
+            .encoding(&plain, case)
+            .and_then(|encoding| check_proof(encoding, certificate.ceiling, &proof.steps))
             .map_err(|why| Rejection(format!("case {number}: {why}")))?;
     }
     Ok(())
 }
 
 impl Proof {
-    /// The skeleton with this proof's windows added.
-    pub(super) fn skeleton(&self, plain: &Arc<Skeleton>) -> Result<Arc<Skeleton>, Rejection> {
+    /// The program of a case, with this proof's windows and cuts.
+    pub(super) fn encoding(&self, plain: &Arc<Skeleton>, case: &Case) -> Result<Encoding, Rejection> {
+        let mut case = case.clone();
+        if !self.cuts.iter().all(|&cut| case.cut(cut)) {
+            return Err("a cut names no stretch of steps, or there are too many cuts".into());
+        }
         let mut skeleton = Arc::clone(plain);
         for members in &self.windows {
             if !Arc::make_mut(&mut skeleton).add_window(members, usize::MAX) {
                 return Err("a window is not a small product of distinct processes".into());
             }
         }
-        Ok(skeleton)
+        Ok(Encoding::new(skeleton, &case))
     }
 }
 

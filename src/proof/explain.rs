@@ -6,7 +6,7 @@ use itertools::Itertools;
 use num_integer::Integer;
 
 use super::{Argument, Certificate, Combination, Direction, Fact, Fence, Lemma, Post, Proof, ProofStep};
-use crate::encode::{Encoding, Names, Skeleton, cases};
+use crate::encode::{Encoding, Names, Occurrence, Skeleton, cases};
 use crate::ilp::{Meaning, Origin, RowId, Var};
 use crate::model::{Check, PlaceId};
 
@@ -19,8 +19,8 @@ pub fn explain(certificate: &Certificate, check: &Check) -> Vec<String> {
     let plain = Arc::new(Skeleton::new(Arc::clone(&check.network)));
     let mut lines = Vec::new();
     for (case, proof) in cases(&check.network, &check.query).iter().flatten().zip(&certificate.cases) {
-        if let Ok(skeleton) = proof.skeleton(&plain) {
-            lines.extend(explain_case(Encoding::new(skeleton, case), proof));
+        if let Ok(encoding) = proof.encoding(&plain, case) {
+            lines.extend(explain_case(encoding, proof));
         }
     }
     let mut lines: Vec<_> = lines.into_iter().unique().collect();
@@ -40,6 +40,11 @@ fn explain_case(mut encoding: Encoding, proof: &Proof) -> Vec<String> {
     let windows = skeleton.network.automata().len()..skeleton.owners.len();
     let mut lines: Vec<_> =
         windows.map(|owner| format!("{} run in step", names.owner(owner).replace("||", " and "))).collect();
+    lines.extend(proof.cuts.iter().map(|cut| {
+        let event = cut.event.and_then(|event| skeleton.network.events().get(event.index()));
+        let at = if cut.at == Occurrence::First { "first" } else { "last" };
+        format!("a run is cut at a {at} {}", event.map_or("step", |event| &event.name))
+    }));
     let mut sums = Vec::new();
     let single = |fact: &Fact| if let Fact::Row(row) = fact { Some(vec![(*row, 1)]) } else { None };
     for step in &proof.steps {

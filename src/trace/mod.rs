@@ -1,5 +1,6 @@
 //! Runs as evidence: their compact form, and the replay that every one must pass.
 
+mod progress;
 mod replay;
 mod runner;
 mod temporal;

@@ -33,6 +33,9 @@ pub fn replay(network: &Network, query: &Query, witness: &Witness) -> Result<Sho
     if let Query::Ltl(query) = query {
         return super::temporal::replay_ltl(network, query, witness).map(|()| Shown::Fits);
     }
+    if let Query::Progress(progress) = query {
+        return super::progress::replay_progress(network, progress, witness).map(|()| Shown::Fits);
+    }
     let scenario = query.scenarios().get(witness.scenario).ok_or(ReplayError::Misfit("no such scenario"))?;
     require(scenario.intervals.len() == witness.intervals.len(), "the number of intervals differs")?;
     let mut runner = Runner::new(network, &witness.sizes);

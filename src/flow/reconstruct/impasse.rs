@@ -13,6 +13,8 @@ const CONFLICTS: usize = 64;
 pub struct Impasse {
     /// The part that could be put in order.
     pub ordering: Witness,
+    /// The segment in which it sticks.
+    pub segment: Option<usize>,
     /// The events that the solution still has. Empty if the whole run was replayed but is no witness.
     pub waiting: Vec<EventId>,
     /// A process that is ready for one of them, and one that is not.
@@ -20,7 +22,7 @@ pub struct Impasse {
 }
 
 impl Impasse {
-    pub(super) fn at(stage: &Stage, ordering: Witness) -> Self {
+    pub(super) fn at(stage: &Stage, segment: usize, ordering: Witness) -> Self {
         let (network, marking) = (stage.runner.network, &stage.runner.marking);
         let waiting: Vec<_> = stage.wanted_events().collect();
         let conflicts = waiting.iter().flat_map(|&event| {
@@ -35,11 +37,11 @@ impl Impasse {
                 .cartesian_product(unready)
                 .map(|((waiter, _), (blocker, _))| [waiter.automaton, blocker.automaton])
         });
-        Self { conflicts: conflicts.unique().take(CONFLICTS).collect(), ordering, waiting }
+        Self { conflicts: conflicts.unique().take(CONFLICTS).collect(), ordering, segment: Some(segment), waiting }
     }
 
     pub(super) fn unfit(ordering: Witness) -> Self {
-        Self { ordering, waiting: Vec::new(), conflicts: Vec::new() }
+        Self { ordering, segment: None, waiting: Vec::new(), conflicts: Vec::new() }
     }
 
     pub fn describe(&self, network: &Network) -> String {

@@ -12,7 +12,7 @@ pub use impasse::Impasse;
 
 use self::stage::Stage;
 use super::candidate::Candidate;
-use crate::encode::{Case, Ending, SegmentKind, Skeleton};
+use crate::encode::{Case, Ending, Skeleton};
 use crate::model::Step;
 use crate::schedule::Turn;
 use crate::trace::{Block, Runner, Witness};
@@ -72,14 +72,14 @@ pub fn order(job: &Job, thorough: bool) -> Result<(), Box<Impasse>> {
             });
             (stage, blocks) = shuffled.find(|(stage, _)| stage.is_done()).unwrap_or((stage, blocks));
         }
-        let is_cycle = matches!(segment.kind, SegmentKind::Cycle | SegmentKind::Pump);
+        let is_cycle = segment.kind.is_cycle();
         if is_cycle && stage.is_done() {
             witness.cycle = written_out(&blocks);
         } else {
             witness.intervals[interval].extend(blocks);
         }
         if !stage.is_done() {
-            return Err(Impasse::at(&stage, witness).into());
+            return Err(Impasse::at(&stage, number, witness).into());
         }
         runner = stage.runner;
     }

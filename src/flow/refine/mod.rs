@@ -1,15 +1,16 @@
 //! Ways to rule out a solution that belongs to no run. Each proposes; the checker justifies.
 
 mod connectivity;
+mod cuts;
 mod fencing;
 mod guards;
 mod order;
 mod traps;
 
+pub use cuts::next_cut;
 pub use order::widen;
 
 use super::candidate::Candidate;
-use crate::encode::SegmentKind;
 use crate::proof::Lemma;
 
 /// A refinement of the flow equations. Switching one off can only turn a verdict into `unknown`.
@@ -23,6 +24,8 @@ pub enum Refinement {
     Guards,
     /// A few processes that conflict are composed.
     Order,
+    /// The run is cut at the first or last occurrence of an event.
+    Cuts,
     /// Counts are whole numbers.
     Divisibility,
 }
@@ -56,8 +59,7 @@ const FINDERS: [&[(Refinement, Finder)]; 3] = [
 /// Lemmas that the candidate breaks.
 pub fn broken_lemmas(candidate: &Candidate, settings: &Settings) -> Vec<Lemma> {
     let segments = candidate.encoding.segments.iter().enumerate();
-    let segments: Vec<_> =
-        segments.filter(|(_, segment)| segment.kind != SegmentKind::Step).map(|(number, _)| number).collect();
+    let segments: Vec<_> = segments.filter(|(_, segment)| !segment.kind.is_step()).map(|(number, _)| number).collect();
     let mut tiers = FINDERS.iter().map(|tier| {
         let finders = tier.iter().filter(|(refinement, _)| settings.uses(*refinement));
         finders.flat_map(|(_, find)| segments.iter().flat_map(|&segment| find(candidate, segment))).collect::<Vec<_>>()
