@@ -36,7 +36,7 @@ impl Step {
 pub struct Marking {
     /// Indexed by place.
     pub tokens: Vec<i64>,
-    /// The state of each single automaton; meaningless for one with copies.
+    /// The state of each single automaton; always the initial one for one with copies.
     pub current: Vec<StateId>,
     pub failed: bool,
 }
@@ -149,7 +149,9 @@ impl Marking {
         }
         if to != StateId::ERROR {
             self.tokens[network.place_of(automaton, to).index()] += 1;
-            self.current[automaton.index()] = to;
+            if network.automaton(automaton).is_single() {
+                self.current[automaton.index()] = to;
+            }
         }
     }
 }
