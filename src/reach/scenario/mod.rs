@@ -16,8 +16,8 @@ use search::{INFINITE, RunId, Search};
 
 /// A run with repetitions that has no more steps than this is looked for again, step by step.
 const SHORT_RUN: i128 = 40;
-/// Where tracked sums take infinitely many values, a witness is looked for among so many keys.
-const MOST_ENDLESS_KEYS: usize = 1 << 21;
+/// Where tracked sums take infinitely many values, a witness is looked for among so many runs.
+const MOST_ENDLESS_RUNS: usize = 1 << 21;
 const ENDLESS: &str = "the counts in the condition have no bound either way, so the search cannot be complete";
 
 /// The searches for one check's scenarios.
@@ -79,8 +79,8 @@ impl<'a> Scenarios<'a> {
         let mut tracked = hunt.search.stages.iter().flat_map(|stage| &stage.tracked);
         if hunt.is_measured && !tracked.all(plan::Sum::is_finite) {
             inquiry.remark(self.index, format!("{ENDLESS}; try --engine flow"), graph.states());
-            self.is_partial |= hunt.search.keys.len() > MOST_ENDLESS_KEYS;
-            return Ok(hunt.search.keys.len() <= MOST_ENDLESS_KEYS);
+            self.is_partial |= hunt.search.records.len() > MOST_ENDLESS_RUNS;
+            return Ok(hunt.search.records.len() <= MOST_ENDLESS_RUNS);
         }
         Ok(true)
     }
