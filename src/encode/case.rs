@@ -73,13 +73,13 @@ impl Case {
     }
 }
 
-/// The cases of a query, or `None` for a temporal formula.
+/// The cases of a query, or `None` for a temporal formula that cannot be restated as scenarios.
 pub fn cases(network: &Network, query: &Query) -> Option<Vec<Case>> {
     let (scenarios, objective) = match query {
         Query::Never(_) | Query::Possibly(_) => (query.scenarios().to_vec(), None),
         Query::Bound(bound) => (vec![bound.scenario.clone()], Some(&bound.objective)),
         Query::Progress(progress) => (stalls(progress), None),
-        Query::Ltl(_) | Query::Ctl(_) => return None,
+        Query::Ltl(_) | Query::Ctl(_) => return cases(network, &query.restated(network)?.query),
     };
     let can_fail = network.can_fail();
     let mut cases = Vec::new();

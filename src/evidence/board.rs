@@ -24,7 +24,10 @@ struct Findings {
     best: Option<i128>,
     unbounded: bool,
     limit: Option<Limit>,
-    truth: Option<bool>,
+    /// Of a temporal query.
+    truth: Option<(bool, Evidence)>,
+    /// The proof of `truth`.
+    certificate: Option<Arc<Certificate>>,
     /// Two findings disagree, or one failed its replay after a complete search.
     fault: Option<String>,
     work: Option<Work>,
@@ -78,7 +81,8 @@ impl Board {
         } else if let Some((holds, evidence)) = findings.judgement(query) {
             outcome.verdict = if holds { Verdict::Holds } else { Verdict::Violated };
             outcome.evidence = Some(evidence);
-            outcome.certificate = findings.limit.as_ref().and_then(|limit| limit.certificate.clone());
+            let of_limit = || findings.limit.as_ref().and_then(|limit| limit.certificate.clone());
+            outcome.certificate = findings.certificate.clone().or_else(of_limit);
             if let Query::Bound(bound) = query {
                 let exact = findings.best.map(|best| Value::Exact(if bound.negated { -best } else { best }));
                 outcome.value = if findings.unbounded { Some(Value::Unbounded) } else { exact };
@@ -91,6 +95,28 @@ impl Board {
             outcome.note = findings.range(query).into_iter().chain(causes.map(String::from)).join("; ");
         }
         outcome
+    }
+
+    /// Reports the truth of a temporal query, which was established for an equivalent one.
+    pub fn settle(
+        &self,
+        index: usize,
+        truth: (bool, Evidence),
+        illustration: Option<Witness>,
+        certificate: Option<Arc<Certificate>>,
+        work: Work,
+    ) {
+        let unreal = illustration.as_ref().and_then(|run| replay_run(&self.checks[index].network, run).err());
+        self.record(index, work, |findings| {
+            if let Some(error) = unreal {
+                findings.fault = Some(error.to_string());
+            } else if findings.judgement(&self.checks[index].query).is_some_and(|(known, _)| known != truth.0) {
+                findings.fault = Some("two strategies disagree".into());
+            } else if findings.settled_after.is_none() {
+                (findings.truth, findings.certificate) = (Some(truth), certificate);
+                findings.witnesses.extend(illustration);
+            }
+        });
     }
 
     fn findings(&self, index: usize) -> MutexGuard<'_, Findings> {
@@ -138,7 +164,7 @@ impl Findings {
             }
             (Query::Possibly(_), _) if witnessed => Some((true, Evidence::Trace)),
             (Query::Possibly(_), _) => proof.map(|proof| (false, proof)),
-            (_, Some(truth)) => Some((truth, Evidence::Exhaustive)),
+            (_, Some(truth)) => Some(truth),
             (_, None) if witnessed => Some((false, Evidence::Trace)),
             (_, None) => proof.map(|proof| (true, proof)),
         }
@@ -147,7 +173,7 @@ impl Findings {
     fn is_contradictory(&self, query: &Query) -> bool {
         self.limit.as_ref().is_some_and(|limit| match (query, self.truth) {
             (Query::Bound(_), _) => self.unbounded || self.best > limit.ceiling,
-            (_, Some(truth)) => !truth,
+            (_, Some((truth, _))) => !truth,
             (_, None) => !self.witnesses.is_empty(),
         })
     }
@@ -210,17 +236,7 @@ impl Ledger for Board {
     }
 
     fn decided(&self, index: usize, holds: bool, illustration: Option<Witness>, work: Work) {
-        let unreal = illustration.as_ref().and_then(|run| replay_run(&self.checks[index].network, run).err());
-        self.record(index, work, |findings| {
-            if let Some(error) = unreal {
-                findings.fault = Some(error.to_string());
-            } else if findings.judgement(&self.checks[index].query).is_some_and(|(known, _)| known != holds) {
-                findings.fault = Some("two strategies disagree".into());
-            } else if findings.settled_after.is_none() {
-                findings.truth = Some(holds);
-                findings.witnesses.extend(illustration);
-            }
-        });
+        self.settle(index, (holds, Evidence::Exhaustive), illustration, None, work);
     }
 
     fn remark(&self, index: usize, cause: String, work: Work) {

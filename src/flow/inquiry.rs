@@ -150,7 +150,7 @@ impl<'a> Inquiry<'a> {
             let Standing::Refuted(case, skeleton, proof) = standing else { return Err("a case is not refuted".into()) };
             check_proof(Encoding::new(Arc::clone(skeleton), case), ceiling, &proof.steps).map(|()| proof.clone())
         });
-        Ok(Certificate { ceiling, cases: proofs.collect::<Result<_, _>>()? })
+        Ok(Certificate { ceiling, cases: proofs.collect::<Result<_, _>>()?, constants: Vec::new() })
     }
 
     pub fn conclude(&self, ledger: &dyn Ledger, index: usize, ceiling: Option<i128>) {

@@ -6,7 +6,7 @@ use super::inquiry::Inquiry;
 use super::invariants::Invariants;
 use super::refine::Settings;
 use crate::encode::{Case, Encoding, Skeleton, cases};
-use crate::evidence::{Board, Ledger, Work};
+use crate::evidence::{Board, Ledger};
 use crate::ilp::Meaning;
 use crate::model::{Bound, Check, Condition, Linear, Network, PlaceId, Query, Scenario};
 use crate::schedule::Turn;
@@ -50,10 +50,7 @@ impl Prover {
     /// Works on a check until it is closed, the turn is over, or nothing is left to try.
     pub fn decide(&self, ledger: &dyn Ledger, index: usize, turn: &Turn) {
         let check = ledger.check(index);
-        let Some(cases) = cases(&check.network, &check.query) else {
-            let cause = "the flow engine takes a temporal formula only if it is an invariant or a liveness form; try --engine auto";
-            return ledger.remark(index, cause.into(), Work { program: None, ..Work::flow(0, 0) });
-        };
+        let Some(cases) = cases(&check.network, &check.query) else { return };
         let analysis = self.analysis(&check.network);
         let mut inquiry = Inquiry::new(&analysis, &self.settings, cases);
         inquiry.pursue(ledger, index, turn);
@@ -64,16 +61,8 @@ impl Prover {
         }
     }
 
-    /// Whether a short attempt finds a checked proof that no run reaches the condition.
-    pub fn refutes(&self, network: &Arc<Network>, condition: &Condition, turn: &Turn) -> bool {
-        let analysis = self.analysis(network);
-        let cases = cases(network, &Query::Never(vec![Scenario::reaching(condition.clone())])).unwrap_or_default();
-        let mut inquiry = Inquiry::new(&analysis, &self.settings, cases);
-        inquiry.try_to_refute(None, turn) && inquiry.certificate(None).is_ok()
-    }
-
     /// The program of each case of a check: the first or, with `refined`, the one that the
-    /// refinement loop ends with. `None` for a temporal formula.
+    /// refinement loop ends with. `None` for a temporal formula that cannot be restated.
     pub fn programs(&self, check: &Check, refined: bool, turn: &Turn) -> Option<Vec<(Case, Encoding)>> {
         let analysis = self.analysis(&check.network);
         let mut inquiry = Inquiry::new(&analysis, &self.settings, cases(&check.network, &check.query)?);

@@ -3,6 +3,7 @@
 mod automaton;
 mod condition;
 mod ids;
+mod leaving;
 mod marking;
 mod network;
 mod product;
@@ -19,4 +20,6 @@ pub use marking::{Marking, Move, Step};
 pub use network::{Counter, Effect, Event, Network, Participant, Place};
 pub use product::{Product, product};
 pub use query::{Bound, Check, Fairness, Interval, Perpetual, Query, Scenario};
+pub use restate::Restatement;
+pub use simplify::Start;
 pub use temporal::{Ctl, Ltl, LtlQuery, Paths, Progress};

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{Automaton, AutomatonId, Condition, EventId, EventSet, LocalArc, PlaceId, StateId};
+use super::{Automaton, AutomatonId, Condition, Copies, EventId, EventSet, LocalArc, PlaceId, StateId};
 
 /// A natural number that takes part in events: an FSP `counter` or a place of a net.
 #[derive(Clone, Debug)]
@@ -193,6 +193,11 @@ impl Network {
                 format!("{}.{}", automaton.name, automaton.states[state.index()])
             }
         }
+    }
+
+    /// Whether it stands for one network for each number of copies.
+    pub fn has_any_copies(&self) -> bool {
+        self.automata.iter().any(|automaton| automaton.copies == Copies::Any)
     }
 
     /// Whether any step may lead to ERROR.

@@ -3,9 +3,12 @@
 //! The scenarios are the runs that break the formula. They cover the runs that end, whose last
 //! state goes on for ever with no event.
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
-use super::{Condition, Ctl, EventSet, Fairness, Interval, Ltl, LtlQuery, Network, Paths, Perpetual, Query, Scenario};
+use super::leaving::leaving;
+use super::{
+    Condition, Ctl, EventSet, Fairness, Interval, Ltl, LtlQuery, Network, Paths, Perpetual, Query, Scenario, Start,
+};
 
 /// A formula about one position with more cases than this is left to the automaton.
 const MOST_CASES: usize = 16;
@@ -67,126 +70,155 @@ fn lasting_case(formula: &Ltl) -> Option<Case> {
 
 struct Restating<'a> {
     network: &'a Network,
-    query: &'a LtlQuery,
+    fairness: Fairness,
+    after_first_step: bool,
 }
 
 impl Restating<'_> {
     /// The runs of which a simplified formula is true.
     fn runs(&self, formula: &Ltl) -> Option<Vec<Scenario>> {
+        let endless = |recurring| Scenario {
+            perpetual: Some(Perpetual { recurring, ..self.avoiding(EventSet::default()) }),
+            ..Scenario::reaching(Condition::TRUE)
+        };
         match formula {
-            Ltl::State(condition) if condition.as_constant() == Some(false) => Some(Vec::new()),
+            Ltl::State(Condition::All(parts)) if parts.is_empty() => {
+                Some(vec![Scenario::reaching(Condition::ended()), endless(None)])
+            }
             Ltl::Any(parts) => Some(parts.iter().map(|part| self.runs(part)).collect::<Option<Vec<_>>>()?.concat()),
             Ltl::Eventually(inner) => self.runs_with(inner),
-            Ltl::Always(inner) => match &**inner {
-                Ltl::Eventually(recurring) => {
-                    let Ltl::Event(events) = &**recurring else { return None };
-                    let perpetual =
-                        Perpetual { recurring: Some(events.clone()), ..self.avoiding(EventSet::default())? };
-                    Some(vec![Scenario { perpetual: Some(perpetual), ..Scenario::reaching(Condition::TRUE) }])
-                }
-                _ => {
-                    let case = lasting_case(inner).filter(|case| case.condition == Condition::TRUE)?;
-                    self.endings(None, &case)
-                }
+            Ltl::Always(inner) if let Ltl::Eventually(recurring) = &**inner => match &**recurring {
+                Ltl::Event(events) => Some(vec![endless(Some(events.clone()))]),
+                _ => None,
             },
-            _ => None,
+            _ => self.runs_from(formula, Self::starts),
         }
     }
 
     /// The runs with a position where the formula is true.
     fn runs_with(&self, formula: &Ltl) -> Option<Vec<Scenario>> {
-        if let Some(cases) = cases(formula) {
-            let intervals = cases.iter().flat_map(|case| self.arrivals(case));
-            return Some(intervals.map(|interval| Scenario { intervals: vec![interval], perpetual: None }).collect());
-        }
         match formula {
             Ltl::Any(parts) => {
                 Some(parts.iter().map(|part| self.runs_with(part)).collect::<Option<Vec<_>>>()?.concat())
             }
-            Ltl::Always(inner) => self.endings(Some(Interval::reaching(Condition::TRUE)), &lasting_case(inner)?),
-            Ltl::All(parts) => {
-                let (position, inner) = parts.iter().enumerate().find_map(|(position, part)| match part {
-                    Ltl::Always(inner) => Some((position, inner)),
-                    _ => None,
-                })?;
-                let rest = lasting_case(inner).filter(|case| case.condition == Condition::TRUE)?;
-                let mut opening = parts.clone();
-                opening.remove(position);
-                let arrivals = cases(&Ltl::All(opening))?.into_iter().flat_map(|case| self.arrivals(&case.and(&rest)));
-                Some(arrivals.map(|first| self.endings(Some(first), &rest)).collect::<Option<Vec<_>>>()?.concat())
-            }
-            _ => None,
+            Ltl::Always(inner) => Some(self.endings(Interval::reaching(Condition::TRUE), &lasting_case(inner)?)),
+            _ => self.runs_from(formula, Self::arrivals),
         }
+    }
+
+    /// The runs on which `now && []kept`, or one of the two, is true where an opening stops.
+    fn runs_from(&self, formula: &Ltl, openings: fn(&Self, &Case) -> Vec<Interval>) -> Option<Vec<Scenario>> {
+        let parts = if let Ltl::All(parts) = formula { parts.as_slice() } else { std::slice::from_ref(formula) };
+        let (kept, now): (Vec<_>, Vec<_>) = parts.iter().partition_map(|part| match part {
+            Ltl::Always(inner) => Either::Left((**inner).clone()),
+            other => Either::Right(other.clone()),
+        });
+        let now = cases(&Ltl::All(now))?.into_iter().filter(|case| case.condition != Condition::FALSE);
+        if kept.is_empty() {
+            let intervals = now.flat_map(|case| openings(self, &case));
+            return Some(intervals.map(|interval| Scenario { intervals: vec![interval], perpetual: None }).collect());
+        }
+        let kept = lasting_case(&Ltl::All(kept))?;
+        let except = kept.except.iter().chain(leaving(self.network, &kept.condition)?).collect();
+        let rest = Case { except, ..Case::any_step(Condition::TRUE) };
+        let firsts = now.flat_map(|case| openings(self, &case.and(&kept)));
+        Some(firsts.flat_map(|first| self.endings(first, &rest)).collect())
+    }
+
+    fn without_steps(&self, condition: Condition) -> Interval {
+        Interval { without: self.network.event_ids().collect(), last: None, condition }
+    }
+
+    /// The intervals that stop at position 0, if it is of this case.
+    fn starts(&self, case: &Case) -> Vec<Interval> {
+        let stepless = |condition| case.among.is_none().then(|| self.without_steps(condition));
+        if !self.after_first_step {
+            return stepless(case.condition.clone()).into_iter().collect();
+        }
+        let first = Interval { last: Some(case.steps(self.network)), ..self.without_steps(case.condition.clone()) };
+        [first].into_iter().chain(stepless(Condition::all([Condition::ended(), case.condition.clone()]))).collect()
     }
 
     /// The intervals that stop at a position of this case.
     fn arrivals(&self, case: &Case) -> Vec<Interval> {
         let here = Interval::reaching(case.condition.clone());
         let may_be_stepless = case.among.is_none();
-        if may_be_stepless && case.except.is_empty() && !self.query.after_first_step {
+        let misses_start = || !self.network.has_any_copies() && !case.condition.holds(&Start::new(self.network));
+        if may_be_stepless && case.except.is_empty() && (!self.after_first_step || misses_start()) {
             return vec![here];
         }
-        let mut intervals = vec![Interval { last: Some(case.steps(self.network)), ..here.clone() }];
+        let mut intervals = vec![Interval { last: Some(case.steps(self.network)), ..here }];
         if may_be_stepless {
             intervals.push(Interval::reaching(Condition::all([Condition::ended(), case.condition.clone()])));
         }
-        if may_be_stepless && !self.query.after_first_step {
-            intervals.push(Interval { without: self.network.event_ids().collect(), ..here });
+        if may_be_stepless && !self.after_first_step {
+            intervals.push(self.without_steps(case.condition.clone()));
         }
         intervals
     }
 
     /// The runs that after `first` avoid the case's events, and at last keep to its condition.
-    fn endings(&self, first: Option<Interval>, case: &Case) -> Option<Vec<Scenario>> {
-        let perpetual = Perpetual { eventually_always: case.condition.clone(), ..self.avoiding(case.except.clone())? };
+    fn endings(&self, first: Interval, case: &Case) -> Vec<Scenario> {
+        let perpetual = Perpetual { eventually_always: case.condition.clone(), ..self.avoiding(case.except.clone()) };
         let scenario = |condition, perpetual| {
             let last = Interval { without: case.except.clone(), last: None, condition };
-            Scenario { intervals: first.iter().cloned().chain([last]).collect(), perpetual }
+            Scenario { intervals: vec![first.clone(), last], perpetual }
         };
         let ended = Condition::all([Condition::ended(), case.condition.clone()]);
-        Some(vec![scenario(ended, None), scenario(Condition::TRUE, Some(perpetual))])
+        vec![scenario(ended, None), scenario(Condition::TRUE, Some(perpetual))]
     }
 
-    /// Scenarios know nothing of fair choice, which matters only to infinite runs.
-    fn avoiding(&self, without: EventSet) -> Option<Perpetual> {
-        let (eventually_always, fairness) = (Condition::TRUE, self.query.fairness);
-        (!self.query.fair_choice).then_some(Perpetual { without, recurring: None, eventually_always, fairness })
+    fn avoiding(&self, without: EventSet) -> Perpetual {
+        Perpetual { without, recurring: None, eventually_always: Condition::TRUE, fairness: self.fairness }
     }
 }
 
-impl LtlQuery {
-    /// The equivalent [`Query::Never`], for an invariant, a response, a recurrence and the like.
-    pub fn restated(&self, network: &Network) -> Option<Query> {
-        Restating { network, query: self }.runs(&self.formula.negated()).map(Query::Never)
+/// A temporal formula as a [`Query::Never`] or a [`Query::Possibly`]. If no run fits the scenarios,
+/// the two have the same verdict.
+#[derive(Clone, Debug)]
+pub struct Restatement {
+    pub query: Query,
+    /// Whether they also have the same verdict if a run fits.
+    pub is_exact: bool,
+}
+
+impl Query {
+    /// The scenarios of an invariant, a reachability question, a response, a recurrence and the like.
+    pub fn restated(&self, network: &Network) -> Option<Restatement> {
+        match self.simplified(network) {
+            Self::Ltl(LtlQuery { formula, fairness, fair_choice, after_first_step }) => {
+                // Scenarios know nothing of fair choice, but a run that has it is strongly fair.
+                let fairness = if fair_choice { Fairness::Strong } else { fairness };
+                let scenarios = Restating { network, fairness, after_first_step }.runs(&formula.negated())?;
+                let is_exact = !fair_choice || scenarios.iter().all(|scenario| scenario.perpetual.is_none());
+                Some(Restatement { query: Self::Never(scenarios), is_exact })
+            }
+            Self::Ctl(Ctl::Eventually(Paths::Some, ref goal)) if let Ctl::State(condition) = &**goal => {
+                // `possibly` is content with one number of copies, and a formula speaks of each.
+                let is_exact = !network.has_any_copies();
+                Some(Restatement { query: Self::Possibly(Scenario::reaching(condition.clone())), is_exact })
+            }
+            Self::Ctl(formula) => {
+                let restating = Restating { network, fairness: Fairness::None, after_first_step: false };
+                Some(Restatement { query: Self::Never(restating.runs(&formula.linear()?.negated())?), is_exact: true })
+            }
+            _ => None,
+        }
     }
 }
 
 impl Ctl {
-    /// The equivalent [`Query::Never`] or [`Query::Possibly`], for `AG c`, `EF c` and `AG AF c`.
-    pub fn restated(&self, network: &Network) -> Option<Query> {
-        match self.simplified() {
-            Self::Eventually(Paths::Some, inner) => match *inner {
-                Self::State(condition) => Some(Query::Possibly(Scenario::reaching(condition))),
-                _ => None,
-            },
-            universal => {
-                let formula = universal.linear()?;
-                LtlQuery { formula, fairness: Fairness::None, fair_choice: false, after_first_step: false }
-                    .restated(network)
-            }
-        }
-    }
-
     /// The LTL formula that says the same of every path, in the cases where dropping the
     /// quantifiers is known to be exact.
     fn linear(&self) -> Option<Ltl> {
+        let is_state = |formula: &Self| matches!(formula, Self::State(_));
+        let each = |parts: &[Self]| parts.iter().map(Self::linear).collect::<Option<_>>();
         match self {
             Self::State(condition) => Some(Ltl::State(condition.clone())),
-            Self::All(parts) => parts.iter().map(Self::linear).collect::<Option<_>>().map(Ltl::All),
+            Self::All(parts) => each(parts).map(Ltl::All),
+            Self::Any(parts) if parts.iter().filter(|part| !is_state(part)).count() <= 1 => each(parts).map(Ltl::Any),
             Self::Always(Paths::All, inner) => Some(Ltl::Always(Box::new(inner.linear()?))),
-            Self::Eventually(Paths::All, inner) if matches!(**inner, Self::State(_)) => {
-                Some(Ltl::Eventually(Box::new(inner.linear()?)))
-            }
+            Self::Eventually(Paths::All, inner) if is_state(inner) => Some(Ltl::Eventually(Box::new(inner.linear()?))),
             _ => None,
         }
     }

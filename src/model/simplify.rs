@@ -5,10 +5,10 @@
 
 use itertools::{Either, Itertools};
 
-use super::{Condition, Ctl, Ltl, Paths};
+use super::{Condition, Ctl, EventId, Ltl, LtlQuery, Marking, Network, Paths, PlaceId, Query, Valuation};
 
-/// Replaces an atom by a condition that is true in the same reachable states.
-pub type Replace<'a> = &'a mut dyn FnMut(&Condition) -> Condition;
+/// Replaces a condition by one that is true in the same reachable states.
+type Replace<'a> = &'a mut dyn FnMut(&Condition) -> Condition;
 
 /// What LTL and CTL have in common.
 trait Connectives: Sized {
@@ -65,14 +65,14 @@ macro_rules! connectives {
                 self.folded(&mut Condition::clone)
             }
 
-            /// The simplest form once each atom is replaced, as by a constant.
-            pub fn folded(&self, replace: Replace) -> Self {
+            /// The simplest form once each condition is replaced, as by a constant.
+            fn folded(&self, replace: Replace) -> Self {
                 self.rewritten(true, replace)
             }
 
             /// The simplest form once the conditions outside every temporal operator have the
             /// truth that they have at the start.
-            pub fn started(&self, is_true: &dyn Fn(&Condition) -> bool) -> Self {
+            fn started(&self, is_true: &dyn Fn(&Condition) -> bool) -> Self {
                 match self {
                     Self::State(condition) => Self::State(Condition::constant(is_true(condition))),
                     Self::All(parts) => Self::join(true, parts.iter().map(|part| part.started(is_true))),
@@ -92,8 +92,98 @@ macro_rules! connectives {
 connectives!(Ltl);
 connectives!(Ctl);
 
-fn signed(condition: &Condition, truth: bool, mut replace: Replace) -> Condition {
-    let condition = condition.map_atoms(&mut replace);
+impl Query {
+    /// The conditions of a temporal formula, from left to right, without constants or repeats.
+    pub fn conditions(&self) -> Vec<Condition> {
+        let mut found = Vec::new();
+        let mut note = |condition: &Condition| {
+            found.extend(condition.as_constant().is_none().then(|| condition.clone()));
+            condition.clone()
+        };
+        match self {
+            Self::Ltl(query) => drop(query.formula.folded(&mut note)),
+            Self::Ctl(formula) => drop(formula.folded(&mut note)),
+            _ => {}
+        }
+        found.into_iter().unique().collect()
+    }
+
+    /// The truth of a temporal formula that is literally a constant.
+    pub fn as_constant(&self) -> Option<bool> {
+        match self {
+            Self::Ltl(query) => query.formula.as_constant(),
+            Self::Ctl(formula) => formula.as_constant(),
+            _ => None,
+        }
+    }
+
+    /// A temporal formula in its simplest form, given what is true in the initial state.
+    pub fn simplified(&self, network: &Network) -> Self {
+        self.folded(network, &mut Condition::clone)
+    }
+
+    /// The same, given also that a condition has one truth value in every reachable state.
+    pub fn assuming(&self, network: &Network, constant: &Condition, truth: bool) -> Self {
+        let opposite = !constant.clone();
+        self.folded(network, &mut |condition| match condition {
+            _ if condition == constant => Condition::constant(truth),
+            _ if *condition == opposite => Condition::constant(!truth),
+            _ => condition.clone(),
+        })
+    }
+
+    fn folded(&self, network: &Network, replace: Replace) -> Self {
+        let start = (!network.has_any_copies()).then(|| Start::new(network));
+        match self {
+            Self::Ltl(query) => {
+                let mut formula = query.formula.folded(replace);
+                if let Some(start) = start.filter(|_| !query.after_first_step) {
+                    formula = formula.started(&|condition| condition.holds(&start));
+                }
+                Self::Ltl(LtlQuery { formula, ..*query })
+            }
+            Self::Ctl(formula) => {
+                let formula = formula.folded(replace);
+                Self::Ctl(start.map(|start| formula.started(&|condition| condition.holds(&start))).unwrap_or(formula))
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+/// The initial state, with one process in each `copies(any)`.
+pub struct Start<'a>(&'a Network, Marking);
+
+impl<'a> Start<'a> {
+    pub fn new(network: &'a Network) -> Self {
+        Self(network, Marking::initial(network, &[]))
+    }
+}
+
+impl Valuation for Start<'_> {
+    fn count(&self, _: EventId) -> i64 {
+        0
+    }
+
+    fn tokens(&self, place: PlaceId) -> i64 {
+        self.1.tokens[place.index()]
+    }
+
+    fn enabled(&self, event: EventId) -> bool {
+        self.1.is_enabled(self.0, event)
+    }
+
+    fn stuck(&self) -> bool {
+        self.1.is_stuck(self.0)
+    }
+
+    fn failed(&self) -> bool {
+        false
+    }
+}
+
+fn signed(condition: &Condition, truth: bool, replace: Replace) -> Condition {
+    let condition = replace(condition).map_atoms(&mut Condition::clone);
     if truth { condition } else { !condition }
 }
 

@@ -3,6 +3,7 @@
 mod options;
 mod plan;
 mod shortening;
+mod temporal;
 mod vacuity;
 
 use std::sync::Arc;
@@ -14,12 +15,14 @@ pub use options::{Engine, OnProgress, Options, Progress};
 use crate::evidence::{Board, Ledger, Outcome};
 use crate::model::Check;
 use crate::schedule::{self, Ending, Limits};
+use crate::trace::Witness;
 use plan::Planner;
 
 /// One outcome for each check, in order. It returns once all are settled, or at the time limit.
 pub fn run(checks: Vec<Check>, options: &Options) -> Vec<Outcome> {
     let started = Instant::now();
     let planner = Planner::new(options);
+    let (checks, are_restated): (_, Vec<_>) = checks.into_iter().map(temporal::restate).unzip();
     let board = Arc::new(Board::new(checks, options.counterexamples.max(1)));
     let timeout = options.timeout.saturating_sub(options.spent);
     let (mut outcomes, ending) = decide(&board, &planner, options, timeout, options.progress.as_ref());
@@ -30,6 +33,9 @@ pub fn run(checks: Vec<Check>, options: &Options) -> Vec<Outcome> {
         vacuity::warn(board.checks(), &mut outcomes, |questions| {
             decide(&Arc::new(Board::new(questions, 1)), &planner, options, time, None).0
         });
+    }
+    for (outcome, _) in outcomes.iter_mut().zip(are_restated).filter(|&(_, is_restated)| is_restated) {
+        outcome.witnesses = outcome.witnesses.drain(..).map(Witness::uncut).collect();
     }
     outcomes
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::shortening::Shortening;
+use super::temporal::{Simplifying, is_temporal};
 use super::{Engine, Options};
-use crate::evidence::Board;
+use crate::evidence::{Board, Ledger};
 use crate::flow::Prover;
-use crate::model::Network;
+use crate::model::{Check, Network};
 use crate::schedule::{Task, Team, Turn};
 use crate::{reach, walk};
 
@@ -35,17 +36,33 @@ impl Planner {
     pub fn teams(&self, board: &Arc<Board>) -> Vec<Team> {
         let size = board.checks().iter().map(|check| size(&check.network)).max().unwrap_or(0);
         let team = |weight, handicap, tasks| Team { weight, handicap, tasks };
-        let searches =
-            |head_start| by_network(board, head_start, |board, checks, turn| reach::decide(board, checks, turn));
-        let walks = || by_network(board, 0, |board, checks, turn| walk::decide(board, checks, turn));
+        let simplifying = Arc::new(Simplifying::new(board.clone(), self.engine == Engine::Auto));
+        let searches = |head_start| {
+            by_network(
+                &simplifying,
+                board.checks(),
+                |_| true,
+                head_start,
+                |ledger, checks, turn| reach::decide(ledger, checks, turn),
+            )
+        };
+        let walks =
+            || by_network(board, board.checks(), |_| true, 0, |board, checks, turn| walk::decide(board, checks, turn));
+        let formulas = || {
+            let prover = self.prover.clone();
+            by_network(&simplifying, board.checks(), is_temporal, 0, move |ledger, checks, turn| {
+                ledger.simplify(&prover, checks, turn)
+            })
+        };
         match self.engine {
-            Engine::Flow => vec![team(1, Duration::ZERO, self.proofs(board))],
+            Engine::Flow => vec![team(1, Duration::ZERO, self.proofs(board)), team(1, Duration::ZERO, formulas())],
             Engine::Reach => {
                 vec![team(3, Duration::ZERO, searches(HEAD_START_OF_REACH)), team(1, Duration::ZERO, walks())]
             }
             Engine::Auto => vec![
                 team(1, Duration::ZERO, walks()),
                 team(4, Duration::ZERO, self.proofs(board)),
+                team(1, Duration::ZERO, formulas()),
                 team(2, FLOW_TIME * size as u32, searches(if size <= SMALL { HEAD_START } else { 0 })),
             ],
         }
@@ -58,7 +75,7 @@ impl Planner {
             let work = move |turn: &Turn| prover.decide(&Shortening(&*board), index, turn);
             Task { checks: vec![index], head_start: 0, work: Box::new(work) }
         };
-        (0..board.checks().len()).map(task).collect()
+        (0..board.checks().len()).filter(|&index| !is_temporal(board.check(index))).map(task).collect()
     }
 }
 
@@ -66,17 +83,23 @@ fn size(network: &Network) -> usize {
     network.place_count() + network.events().len()
 }
 
-/// One task for all the checks of each network.
-fn by_network(board: &Arc<Board>, head_start: u32, strategy: fn(&Board, &[usize], &Turn)) -> Vec<Task> {
+/// One task for the wanted checks of each network.
+fn by_network<L: Send + Sync + 'static>(
+    ledger: &Arc<L>,
+    checks: &[Check],
+    is_wanted: fn(&Check) -> bool,
+    head_start: u32,
+    strategy: impl Fn(&L, &[usize], &Turn) + Clone + Send + Sync + 'static,
+) -> Vec<Task> {
     let (mut groups, mut numbers) = (Vec::<Vec<usize>>::new(), FxHashMap::default());
-    for (index, check) in board.checks().iter().enumerate() {
+    for (index, check) in checks.iter().enumerate().filter(|(_, check)| is_wanted(check)) {
         let number = *numbers.entry(Arc::as_ptr(&check.network)).or_insert(groups.len());
         groups.resize(groups.len().max(number + 1), Vec::new());
         groups[number].push(index);
     }
     let task = |checks: Vec<usize>| {
-        let board = Arc::clone(board);
-        Task { checks: checks.clone(), head_start, work: Box::new(move |turn| strategy(&board, &checks, turn)) }
+        let (ledger, strategy) = (Arc::clone(ledger), strategy.clone());
+        Task { checks: checks.clone(), head_start, work: Box::new(move |turn| strategy(&ledger, &checks, turn)) }
     };
     groups.into_iter().map(task).collect()
 }

@@ -14,6 +14,19 @@ pub struct Certificate {
     pub ceiling: Option<i64>,
     /// One for each case of the query, in order.
     pub cases: Vec<Proof>,
+    /// For a temporal formula. Each simplifies it in turn, and `cases` are those of what is left.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constants: Vec<Constant>,
+}
+
+/// A proof that a condition has one truth value in every reachable state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Constant {
+    /// Its position among the conditions of the formula, as simplified so far.
+    pub condition: usize,
+    pub truth: bool,
+    pub cases: Vec<Proof>,
 }
 
 /// A refutation of one case's program.

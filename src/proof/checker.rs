@@ -9,7 +9,7 @@ use std::sync::Arc;
 use num_integer::Integer;
 
 use super::{Argument, Certificate, Combination, Fact, Proof, ProofStep};
-use crate::encode::{Case, Encoding, Skeleton, cases};
+use crate::encode::{Case, Encoding, Skeleton};
 use crate::ilp::{LIMIT, Literal, NO_BOUND, Origin, Var, View};
 use crate::model::Check;
 
@@ -27,16 +27,8 @@ impl From<&str> for Rejection {
 /// Accepts the certificate only if it proves that no run fits the check's scenarios, or for a
 /// bound that none exceeds the certificate's ceiling.
 pub fn verify(certificate: &Certificate, check: &Check) -> Result<(), Rejection> {
-    let cases = cases(&check.network, &check.query).ok_or("a temporal formula has no certificate")?;
-    if cases.len() != certificate.cases.len() {
-        return Err(Rejection(format!(
-            "the claim has {} cases, but {} are proved",
-            cases.len(),
-            certificate.cases.len()
-        )));
-    }
     let plain = Arc::new(Skeleton::new(Arc::clone(&check.network)));
-    for (number, (case, proof)) in cases.iter().zip(&certificate.cases).enumerate() {
+    for (number, (case, proof)) in certificate.claims(check)?.cases.iter().enumerate() {
         proof
             .encoding(&plain, case)
             .and_then(|encoding| check_proof(encoding, certificate.ceiling, &proof.steps))

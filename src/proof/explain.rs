@@ -6,7 +6,7 @@ use itertools::Itertools;
 use num_integer::Integer;
 
 use super::{Argument, Certificate, Combination, Direction, Fact, Fence, Lemma, Post, Proof, ProofStep};
-use crate::encode::{Encoding, Names, Occurrence, Skeleton, cases};
+use crate::encode::{Encoding, Names, Occurrence, Skeleton};
 use crate::ilp::{Meaning, Origin, RowId, Var};
 use crate::model::{Check, PlaceId};
 
@@ -18,7 +18,7 @@ const MOST_TERMS: usize = 24;
 pub fn explain(certificate: &Certificate, check: &Check) -> Vec<String> {
     let plain = Arc::new(Skeleton::new(Arc::clone(&check.network)));
     let mut lines = Vec::new();
-    for (case, proof) in cases(&check.network, &check.query).iter().flatten().zip(&certificate.cases) {
+    for (case, proof) in certificate.claims(check).iter().flat_map(|claims| &claims.cases) {
         if let Ok(encoding) = proof.encoding(&plain, case) {
             lines.extend(explain_case(encoding, proof));
         }

@@ -2,13 +2,15 @@
 
 mod certificate;
 mod checker;
+mod claims;
 mod combination;
 mod explain;
 mod fence;
 mod supply;
 
-pub use certificate::{Argument, Certificate, Fact, Lemma, Multipliers, Proof, ProofStep};
+pub use certificate::{Argument, Certificate, Constant, Fact, Lemma, Multipliers, Proof, ProofStep};
 pub use checker::{Rejection, check_proof, verify};
+pub use claims::Claims;
 pub use combination::Combination;
 pub use explain::explain;
 pub use fence::{Direction, Fence, Post};

@@ -6,7 +6,7 @@ use super::Stopped;
 use super::pace::Pace;
 use super::space::Machine;
 use super::sweep::{Scope, Sweep};
-use crate::model::{Condition, Copies, Network};
+use crate::model::{Condition, Network};
 use crate::schedule::Turn;
 
 /// The size of a state graph, counted as LTSA does and, for a net, as the contest does.
@@ -24,7 +24,7 @@ pub struct Census {
 
 /// Visits every reachable state, with no reduction.
 pub fn explore(network: &Network, turn: &Turn) -> Result<Census, Stopped> {
-    if network.automata().iter().any(|automaton| automaton.copies == Copies::Any) {
+    if network.has_any_copies() {
         return Err(Stopped::AnyCopies);
     }
     let stuck = |condition| Condition::all([Condition::Stuck, condition]);

@@ -39,6 +39,11 @@ impl Witness {
         Self { intervals: vec![vec![Block::once(steps)]], ..Self::default() }
     }
 
+    /// The same run as one interval, as a temporal query has it.
+    pub fn uncut(self) -> Self {
+        Self { scenario: 0, intervals: vec![self.intervals.concat()], ..self }
+    }
+
     /// The blocks before the cycle.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         self.intervals.iter().flatten()

@@ -297,6 +297,24 @@ impl Dice {
         Query::Never(if self.one_in(3) { vec![ending, endless] } else { vec![endless] })
     }
 
+    /// `[](a -> <>b)` or `<>b`, which random formulas seldom are.
+    pub fn response(&mut self, network: &Network) -> Query {
+        let tokens = self.several(1, 2, |dice| (PlaceId::new(dice.below(network.place_count())), 1));
+        let marked = Condition::at_least(Linear { tokens, ..Linear::default() }, 1);
+        let goal = match self.below(4) {
+            0 => Ltl::State(marked),
+            1 => Ltl::State(!marked),
+            2 => Ltl::Any(vec![Ltl::State(marked), Ltl::Event(self.events(network))]),
+            _ => self.ltl(network, 0),
+        };
+        let mut formula = Ltl::Eventually(Box::new(goal));
+        if !self.one_in(3) {
+            formula = Ltl::Always(Box::new(Ltl::Any(vec![self.ltl(network, 0), formula])));
+        }
+        let (fairness, fair_choice, after_first_step) = (self.fairness(), self.one_in(5), self.one_in(3));
+        Query::Ltl(LtlQuery { formula, fairness, fair_choice, after_first_step })
+    }
+
     pub fn ltl(&mut self, network: &Network, depth: usize) -> Ltl {
         let inner = |dice: &mut Self| Box::new(dice.ltl(network, depth - 1));
         match self.below(if depth == 0 { 2 } else { 14 }) {

@@ -10,33 +10,38 @@ use super::graph::Graph;
 use super::inquiry::{FIRST_STAGE, Inquiry, Task};
 use super::pace::Pace;
 use super::space::{ROOT, Slices};
-use crate::model::{Condition, Ctl};
+use crate::model::{Condition, Ctl, Query};
 use labels::{Backwards, Formula, Labeller};
 
-struct Question {
+struct Question<'a> {
     index: usize,
+    /// As the ledger had it. The ledger may come to know a simpler one.
+    asked: &'a Ctl,
     formula: Formula,
     conditions: Vec<Condition>,
     /// For each condition, the ranks of the expanded states where it is true.
     truths: Vec<FixedBitSet>,
 }
 
+impl<'a> Question<'a> {
+    fn new((index, asked): (usize, &'a Ctl)) -> Self {
+        let mut conditions = Vec::new();
+        let formula = Formula::new(&asked.simplified(), &mut conditions);
+        Self { index, asked, formula, truths: vec![FixedBitSet::new(); conditions.len()], conditions }
+    }
+}
+
 /// Every CTL check of a network.
-pub struct Labelling {
-    questions: Vec<Question>,
+pub struct Labelling<'a> {
+    questions: Vec<Question<'a>>,
     /// How many states the conditions have been tested on.
     tested: usize,
     work: usize,
 }
 
-impl Labelling {
-    pub fn new(checks: Vec<(usize, &Ctl)>) -> Self {
-        let question = |(index, formula): (usize, &Ctl)| {
-            let mut conditions = Vec::new();
-            let formula = Formula::new(&formula.simplified(), &mut conditions);
-            Question { index, formula, truths: vec![FixedBitSet::new(); conditions.len()], conditions }
-        };
-        Self { questions: checks.into_iter().map(question).collect(), tested: 0, work: FIRST_STAGE }
+impl<'a> Labelling<'a> {
+    pub fn new(checks: Vec<(usize, &'a Ctl)>) -> Self {
+        Self { questions: checks.into_iter().map(Question::new).collect(), tested: 0, work: FIRST_STAGE }
     }
 
     fn test_conditions(&mut self, graph: &Graph, pace: &Pace) -> Result<(), Stopped> {
@@ -63,7 +68,7 @@ impl Labelling {
     }
 }
 
-impl<'a> Task<'a> for Labelling {
+impl<'a> Task<'a> for Labelling<'a> {
     fn checks(&self) -> Vec<usize> {
         self.questions.iter().map(|question| question.index).collect()
     }
@@ -76,6 +81,13 @@ impl<'a> Task<'a> for Labelling {
         let pace = &inquiry.pace;
         graph.grow(self.work, pace)?;
         self.questions.retain(|question| inquiry.ledger.is_open(question.index));
+        for question in &mut self.questions {
+            if let Query::Ctl(formula) = &inquiry.ledger.check(question.index).query
+                && !std::ptr::eq(formula, question.asked)
+            {
+                (*question, self.tested) = (Question::new((question.index, formula)), 0);
+            }
+        }
         self.test_conditions(graph, pace)?;
         let grown = pace.done();
         let backwards = Backwards::new(&graph.digraph, pace)?;

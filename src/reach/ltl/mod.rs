@@ -13,7 +13,7 @@ use super::graph::{Cycles, Digraph, Frontier, Graph, Justice, NO_EVENT, PATIENCE
 use super::inquiry::{FIRST_STAGE, Inquiry, Task};
 use super::pace::reserve;
 use super::space::{Edge, Node, ROOT, Store};
-use crate::model::{EventId, Fairness, LtlQuery};
+use crate::model::{EventId, Fairness, LtlQuery, Query};
 use crate::trace::{Witness, breaks_formula};
 use buchi::{Buchi, SATISFIED};
 use terms::Terms;
@@ -176,6 +176,11 @@ impl<'a> Task<'a> for Emptiness<'a> {
 
     fn advance(&mut self, graph: &mut Graph<'a>, inquiry: &Inquiry<'a>) -> Result<bool, Stopped> {
         let pace = &inquiry.pace;
+        if let Query::Ltl(query) = &inquiry.ledger.check(self.index).query
+            && !std::ptr::eq(query, self.query)
+        {
+            *self = Self::new(self.index, query);
+        }
         if self.work > PATIENCE {
             self.frontier.hasten();
         }

@@ -1,5 +1,7 @@
 //! The reachability engine.
 
+mod corpus;
+mod formulas;
 mod oracle;
 mod properties;
 
@@ -11,7 +13,7 @@ use quipu::schedule::Turn;
 
 /// A turn that no test uses up.
 fn ample(threads: usize) -> Turn {
-    Turn::alone(Duration::from_secs(3600), threads, usize::MAX)
+    Turn::alone(Duration::from_secs(3600), threads, 2 << 30)
 }
 
 fn decide_all(checks: Vec<Check>, counterexamples: usize, turn: &Turn) -> Vec<Outcome> {

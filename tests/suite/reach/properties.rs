@@ -5,8 +5,8 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use quipu::evidence::{Value, Verdict};
 use quipu::model::{
-    Automaton, Check, Condition, Event, EventId, Fairness, Linear, LocalArc, LtlQuery, Network, Query, StateId,
-    Valuation,
+    Automaton, Check, Condition, Event, EventId, Fairness, Linear, LocalArc, LtlQuery, Network, Query, Restatement,
+    StateId, Valuation,
 };
 use quipu::reach::pace::Pace;
 use quipu::reach::space::Machine;
@@ -154,15 +154,14 @@ proptest! {
     fn a_restated_formula_keeps_its_verdict(mut dice in dice()) {
         let network = Arc::new(dice.network(FINITE));
         let verdict = |query| decide(&Check::new("random", network.clone(), query)).verdict;
-        for form in [Form::Ltl, Form::Ltl, Form::Ltl, Form::Ltl, Form::Ctl, Form::Ctl] {
-            let query = dice.query(&network, form);
-            let restated = match &query {
-                Query::Ltl(ltl) => ltl.restated(&network),
-                Query::Ctl(ctl) => ctl.restated(&network),
-                _ => unreachable!(),
-            };
-            if let Some(restated) = restated {
-                prop_assert_eq!(verdict(restated), verdict(query.clone()), "{:?} in {:?}", query, network);
+        let mut queries = [Form::Ltl, Form::Ltl, Form::Ltl, Form::Ctl, Form::Ctl].map(|form| dice.query(&network, form)).to_vec();
+        queries.extend([dice.response(&network), dice.response(&network)]);
+        for query in queries {
+            let expected = verdict(query.clone());
+            if let Some(Restatement { query: restated, is_exact }) = query.restated(&network) {
+                let no_run = if matches!(restated, Query::Never(_)) { Verdict::Holds } else { Verdict::Violated };
+                let found = verdict(restated);
+                prop_assert!(found == expected || !is_exact && found != no_run, "{:?} in {:?}", query, network);
             }
         }
     }

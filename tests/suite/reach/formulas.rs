@@ -1,0 +1,40 @@
+//! Temporal formulas in the hands of the flow engine.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use proptest::prelude::*;
+use quipu::evidence::Verdict;
+use quipu::model::Check;
+use quipu::portfolio::{self, Engine, Options};
+use quipu::proof::verify;
+
+use super::decide;
+use crate::random::{FINITE, Form, dice, seeded};
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn the_flow_engine_never_contradicts_the_search_and_its_proofs_verify(mut dice in dice()) {
+        let network = Arc::new(dice.network(FINITE));
+        let queries = [dice.query(&network, Form::Ltl), dice.query(&network, Form::Ctl), dice.response(&network)];
+        let checks: Vec<_> = queries.map(|query| Check::new("random", network.clone(), query)).into();
+        let options = Options { engine: Engine::Flow, timeout: Duration::from_millis(500), jobs: 1, ..Options::default() };
+        for (check, outcome) in checks.iter().zip(portfolio::run(checks.clone(), &options)) {
+            prop_assert!(!outcome.note.contains("fault"), "{}", outcome.note);
+            if outcome.verdict != Verdict::Unknown {
+                prop_assert_eq!(outcome.verdict, decide(check).verdict, "{:?}", check);
+            }
+            if let Some(certificate) = &outcome.certificate {
+                prop_assert_eq!(verify(certificate, check), Ok(()), "{:?}", check);
+                prop_assert_eq!(certificate.claims(check).unwrap().holds, outcome.verdict == Verdict::Holds);
+                for position in 0..certificate.constants.len() {
+                    let mut forged = (**certificate).clone();
+                    forged.constants[position].truth ^= true;
+                    prop_assert!(verify(&forged, check).is_err(), "{:?}", check);
+                }
+            }
+        }
+    }
+}
