@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::input::{Model, Selection};
 use crate::model::Check;
 use crate::portfolio::{self, Options};
+use crate::proof;
 use crate::reach::{self, Stopped};
 use crate::report::{Answer, Exploration, Report};
 use crate::schedule::Turn;
@@ -16,6 +17,7 @@ use crate::source::{Diagnostic, Source};
 /// A compiled FSP model or Petri net.
 pub struct Design {
     name: String,
+    pub(crate) defines: Vec<(String, String)>,
     model: Model,
 }
 
@@ -43,7 +45,11 @@ impl Design {
     /// Reads a `.lts`, `.fsp` or `.pnml` file.
     pub fn open(path: impl AsRef<Path>, selection: &Selection) -> Result<Self, Diagnostic> {
         let path = path.as_ref();
-        Ok(Self { name: path.display().to_string(), model: Model::open(path, selection)? })
+        Ok(Self {
+            name: path.display().to_string(),
+            defines: selection.defines.clone(),
+            model: Model::open(path, selection)?,
+        })
     }
 
     /// Compiles a text. Messages and reports call it `name`.
@@ -55,7 +61,8 @@ impl Design {
     /// assert!(error.one_line().starts_with("door:1:"));
     /// ```
     pub fn parse(name: &str, text: &str, selection: &Selection) -> Result<Self, Diagnostic> {
-        Ok(Self { name: name.into(), model: Model::from_source(Source::new(name, text), selection)? })
+        let model = Model::from_source(Source::new(name, text), selection)?;
+        Ok(Self { name: name.into(), defines: selection.defines.clone(), model })
     }
 
     /// Likely mistakes in the model.
@@ -131,6 +138,8 @@ impl Report {
     pub fn explain(&mut self) {
         for answer in self.answers.iter_mut().filter(|answer| answer.explanation.is_empty()) {
             answer.explanation.push(answer.check.meaning.clone());
+            let certificate = answer.outcome.certificate.iter();
+            answer.explanation.extend(certificate.flat_map(|certificate| proof::explain(certificate, &answer.check)));
         }
     }
 }

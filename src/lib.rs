@@ -30,6 +30,8 @@ pub mod batch;
 #[doc(hidden)]
 pub mod cli;
 
+mod certificates;
+
 mod design;
 
 pub mod draw;
@@ -73,8 +75,10 @@ pub mod source;
 pub mod trace;
 
 pub mod walk;
+pub use certificates::{Verification, verify};
 pub use design::{Design, Questions};
 pub use evidence::{Evidence, Value, Verdict};
+pub use flow::{Refinement, Settings};
 pub use input::Selection;
 pub use portfolio::{Engine, Options, Progress};
 pub use reach::Stopped;

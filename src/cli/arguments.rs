@@ -8,6 +8,7 @@ use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 
 use crate::batch::definition;
+use crate::flow::{Refinement, Settings};
 use crate::input::Selection;
 use crate::portfolio::{Engine, Options};
 use crate::source::Diagnostic;
@@ -28,7 +29,11 @@ pub struct ModelArguments {
 
 impl ModelArguments {
     pub fn open(&self) -> Result<Design, Diagnostic> {
-        Design::open(&self.model, &Selection { target: self.target.clone(), defines: self.defines.clone() })
+        Design::open(&self.model, &self.selection())
+    }
+
+    pub fn selection(&self) -> Selection {
+        Selection { target: self.target.clone(), defines: self.defines.clone() }
     }
 }
 
@@ -53,6 +58,20 @@ impl PropertyArguments {
     pub fn questions(&self) -> Questions {
         let Self { files, properties, only, no_fair_choice } = self.clone();
         Questions { files, properties, only, no_fair_choice }
+    }
+}
+
+/// Which refinements the flow engine uses.
+#[derive(Args, Clone)]
+pub struct RefinementArguments {
+    /// Switch off refinements, for research; that can only turn a verdict into `unknown`
+    #[arg(long, value_enum, value_name = "REFINEMENT", value_delimiter = ',')]
+    without: Vec<Refinement>,
+}
+
+impl RefinementArguments {
+    pub fn settings(&self) -> Settings {
+        Settings { without: self.without.clone() }
     }
 }
 

@@ -1,22 +1,23 @@
 //! `quipu check`.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use clap::Args;
 use itertools::{Itertools, chain};
 
-use super::arguments::{LimitArguments, ModelArguments, PropertyArguments};
+use super::arguments::{LimitArguments, ModelArguments, PropertyArguments, RefinementArguments};
 use super::session::Session;
 use super::terminal::{self, Spinner};
 use super::{Failure, Status, files};
-use crate::evidence::{Board, Outcome};
+use crate::evidence::{Board, Evidence, Outcome};
 use crate::model::{Check, Network, Query};
 use crate::portfolio::{Engine, Options};
 use crate::report::{Answer, Format, Report, text};
 use crate::source::Diagnostic;
+use crate::{Design, Questions};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -27,6 +28,8 @@ pub struct Arguments {
     /// Which engines may run
     #[arg(long, value_enum, default_value_t)]
     engine: Engine,
+    #[command(flatten)]
+    refinements: RefinementArguments,
     /// Look for this many different traces for each violated check
     #[arg(long, value_name = "N", default_value = "1")]
     counterexamples: NonZeroUsize,
@@ -42,6 +45,9 @@ pub struct Arguments {
     /// Also write one self-contained page, with diagrams of the traces
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     html: Option<PathBuf>,
+    /// Save each proof as a file in this directory, for `quipu verify`
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    certificates: Option<PathBuf>,
     #[command(flatten)]
     limits: LimitArguments,
 }
@@ -49,6 +55,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     let inputs = chain([&arguments.model.model], &arguments.properties.files).cloned().collect_vec();
     files::vet(chain(&arguments.csv, &arguments.html), &inputs)?;
+    arguments.certificates.iter().try_for_each(|folder| files::make_folder(folder))?;
     let session = Session::new(&arguments.limits, started);
     let mut report = match decide(&arguments, &session) {
         Ok(report) => report,
@@ -85,6 +92,8 @@ fn decide(arguments: &Arguments, session: &Session) -> Result<Report, Failure> {
     let (shown, limits) = (spinner.clone(), session.options());
     let options = Options {
         engine: arguments.engine,
+        flow: arguments.refinements.settings(),
+        prefer_certificates: arguments.explain || arguments.certificates.is_some() || arguments.html.is_some(),
         counterexamples: arguments.counterexamples.get(),
         progress: Some(Arc::new(move |progress| {
             let doing = format_args!("{} of {} checks decided", progress.settled, progress.total);
@@ -94,8 +103,19 @@ fn decide(arguments: &Arguments, session: &Session) -> Result<Report, Failure> {
     };
     let report = design.decide(checks, &options);
     spinner.clear();
+    if let Some(folder) = &arguments.certificates {
+        save_certificates(folder, &design, &arguments.properties.questions(), &report)?;
+    }
     std::mem::forget(design);
     Ok(report)
+}
+
+fn save_certificates(folder: &Path, design: &Design, questions: &Questions, report: &Report) -> Result<(), Diagnostic> {
+    let searched = report.answers.iter().filter(|answer| answer.evidence() == Some(Evidence::Exhaustive));
+    let lack = |answer: &Answer| format!("{}: no certificate is saved, as a complete search decided it", answer.name());
+    terminal::warn(&searched.map(lack).map(Diagnostic::warning).collect_vec());
+    let text = |answer: &Answer| Some((files::stem(answer.name()), design.certificate(questions, answer)?));
+    files::write_all(folder, "json", &report.answers.iter().filter_map(text).collect_vec()).map(drop)
 }
 
 /// Rows for a run that stopped before its checks were read, under the names that are known anyway.

@@ -4,10 +4,15 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
 
 use crate::batch::Kind;
 use crate::source::Diagnostic;
+
+/// In characters. With four bytes for each, a file's name still fits.
+const LONGEST_STEM: usize = 56;
 
 pub fn cannot_write(path: &Path, cause: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(format!("cannot write {}: {cause}", path.display()))
@@ -47,6 +52,30 @@ pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()
         draft(&place).and_then(|draft| fill(draft.as_file()).and_then(|()| Ok(draft.persist(place)?)))
     };
     written.map_err(|cause| cannot_write(path, cause.kind()))
+}
+
+/// A check's name as part of a file's name, on any system.
+pub fn stem(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_alphanumeric() && !"_-".contains(letter));
+    let stem: String = words.filter(|word| !word.is_empty()).join("_").chars().take(LONGEST_STEM).collect();
+    if stem.is_empty() { "check".into() } else { stem }
+}
+
+/// Writes texts under their names in a folder, which it makes. Names that would clash get a number.
+pub fn write_all(folder: &Path, extension: &str, texts: &[(String, String)]) -> Result<Vec<PathBuf>, Diagnostic> {
+    make_folder(folder)?;
+    let mut uses = FxHashMap::default();
+    let paths = texts.iter().map(|(name, text)| {
+        let ordinal = *uses.entry(name.to_lowercase()).and_modify(|uses| *uses += 1).or_insert(1);
+        let suffix = if ordinal == 1 { String::new() } else { format!("+{ordinal}") };
+        let path = folder.join(format!("{name}{suffix}.{extension}"));
+        write(&path, |out| out.write_all(text.as_bytes())).map(|_| path)
+    });
+    paths.collect()
+}
+
+pub fn make_folder(folder: &Path) -> Result<(), Diagnostic> {
+    fs::create_dir_all(folder).map_err(|cause| cannot_write(folder, cause.kind()))
 }
 
 /// A device or a pipe, which cannot be replaced. /dev/stdout may lead to a file that the shell holds open.

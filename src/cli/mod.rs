@@ -5,10 +5,12 @@ mod check;
 mod compare;
 mod draw;
 mod explore;
+mod export;
 mod files;
 mod replay;
 mod session;
 mod terminal;
+mod verify;
 
 use std::time::Instant;
 
@@ -35,12 +37,17 @@ enum Command {
     Check(check::Arguments),
     /// Count a model's states and transitions
     Explore(explore::Arguments),
+    /// Write the integer programs, for other solvers
+    Export(export::Arguments),
     /// Run several engines over many models; one CSV and a summary
     #[command(after_help = compare::EXIT_STATUS)]
     Compare(compare::Arguments),
     /// Join the results of a batch's shards, making sure that each row is there once
     #[command(after_help = compare::EXIT_STATUS)]
     Merge(compare::MergeArguments),
+    /// Re-check a saved proof without any solver
+    #[command(after_help = "Exit status: 0 it proves its claim; 1 it does not; 3 a limit was reached; 2 bad input.")]
+    Verify(verify::Arguments),
     /// Run a trace step by step
     #[command(after_help = "Exit status: 0 the trace is a run; 1 it is not; 3 unknown; 2 bad input.")]
     Replay(replay::Arguments),
@@ -109,6 +116,8 @@ fn run(command: Command, started: Instant) -> Result<Status, Failure> {
         Command::Explore(arguments) => explore::run(arguments, started),
         Command::Compare(arguments) => compare::run(arguments),
         Command::Merge(arguments) => compare::merge(arguments),
+        Command::Export(arguments) => export::run(arguments, started),
+        Command::Verify(arguments) => verify::run(arguments, started),
         Command::Replay(arguments) => replay::run(arguments, started),
         Command::Draw(arguments) => draw::run(arguments, started),
         Command::Completions { shell } => {

@@ -32,9 +32,14 @@ impl Model {
     }
 
     /// The check that had this [`Check::name`], [`Check::text`] and [`Check::declarations`].
-    pub fn rebuild(&self, name: &str, text: &str, declarations: &str) -> Read<Check> {
+    pub fn rebuild(&self, name: &str, text: &str, declarations: &str, fair_choice: bool) -> Read<Check> {
         let sources = [Source::new("stored declarations", declarations)];
-        self.with_checker(&sources, true, |checker, _| checker.parse(name.into(), &Source::new(name, text)))
+        self.with_checker(&sources, fair_choice, |checker, _| checker.parse(name.into(), &Source::new(name, text)))
+    }
+
+    /// The model's own check of this name.
+    pub fn declared(&self, name: &str, fair_choice: bool) -> Option<Check> {
+        self.gather(&[], &[], fair_choice).ok()?.into_iter().find(|check| check.name == name)
     }
 
     fn gather(&self, files: &[PathBuf], properties: &[String], fair_choice: bool) -> Read<Vec<Check>> {

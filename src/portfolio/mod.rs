@@ -1,5 +1,6 @@
 //! Decides a list of checks with every strategy that the chosen engine allows.
 
+mod certify;
 mod options;
 mod plan;
 mod shortening;
@@ -26,6 +27,14 @@ pub fn run(checks: Vec<Check>, options: &Options) -> Vec<Outcome> {
     let board = Arc::new(Board::new(checks, options.counterexamples.max(1)));
     let timeout = options.timeout.saturating_sub(options.spent);
     let (mut outcomes, ending) = decide(&board, &planner, options, timeout, options.progress.as_ref());
+    if ending == Ending::Finished && options.prefer_certificates && options.engine == Engine::Auto {
+        let spent = started.elapsed();
+        let time = (spent * 4).max(Duration::from_secs(5)).min(timeout.saturating_sub(spent));
+        let flow = Planner::new(&Options { engine: Engine::Flow, ..options.clone() });
+        certify::certify(board.checks(), &mut outcomes, |questions| {
+            decide(&Arc::new(Board::new(questions, 1)), &flow, options, time, None).0
+        });
+    }
     if ending == Ending::Finished {
         // A warning is not worth much of the user's time.
         let spent = started.elapsed();

@@ -46,6 +46,8 @@ pub struct Options {
     /// How many different traces to look for, for each violated check.
     pub counterexamples: usize,
     pub flow: flow::Settings,
+    /// Where [`Engine::Auto`] settles a check by search, go on for a while to find a certificate.
+    pub prefer_certificates: bool,
     /// Set this to end the run early with what has been decided.
     pub interrupt: Arc<AtomicBool>,
     pub progress: Option<OnProgress>,
@@ -62,6 +64,7 @@ impl Default for Options {
             jobs: thread::available_parallelism().map_or(1, usize::from),
             counterexamples: 1,
             flow: flow::Settings::default(),
+            prefer_certificates: false,
             interrupt: Arc::default(),
             progress: None,
         }

@@ -25,16 +25,17 @@ impl From<&str> for Rejection {
 }
 
 /// Accepts the certificate only if it proves that no run fits the check's scenarios, or for a
-/// bound that none exceeds the certificate's ceiling.
-pub fn verify(certificate: &Certificate, check: &Check) -> Result<(), Rejection> {
+/// bound that none exceeds the certificate's ceiling. Returns whether the check then holds.
+pub fn verify(certificate: &Certificate, check: &Check) -> Result<bool, Rejection> {
     let plain = Arc::new(Skeleton::new(Arc::clone(&check.network)));
-    for (number, (case, proof)) in certificate.claims(check)?.cases.iter().enumerate() {
+    let claims = certificate.claims(check)?;
+    for (number, (case, proof)) in claims.cases.iter().enumerate() {
         proof
             .encoding(&plain, case)
             .and_then(|encoding| check_proof(encoding, certificate.ceiling, &proof.steps))
             .map_err(|why| Rejection(format!("case {number}: {why}")))?;
     }
-    Ok(())
+    Ok(claims.holds)
 }
 
 impl Proof {

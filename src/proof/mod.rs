@@ -6,6 +6,7 @@ mod claims;
 mod combination;
 mod explain;
 mod fence;
+mod file;
 mod supply;
 
 pub use certificate::{Argument, Certificate, Constant, Fact, Lemma, Multipliers, Proof, ProofStep};
@@ -14,4 +15,5 @@ pub use claims::Claims;
 pub use combination::Combination;
 pub use explain::explain;
 pub use fence::{Direction, Fence, Post};
+pub use file::{CertificateFile, Claim};
 pub use supply::Supply;

@@ -27,7 +27,7 @@ proptest! {
                 prop_assert_eq!(outcome.verdict, decide(check).verdict, "{:?}", check);
             }
             if let Some(certificate) = &outcome.certificate {
-                prop_assert_eq!(verify(certificate, check), Ok(()), "{:?}", check);
+                prop_assert_eq!(verify(certificate, check), Ok(outcome.verdict == Verdict::Holds), "{:?}", check);
                 prop_assert_eq!(certificate.claims(check).unwrap().holds, outcome.verdict == Verdict::Holds);
                 for position in 0..certificate.constants.len() {
                     let mut forged = (**certificate).clone();

@@ -1,0 +1,94 @@
+//! `quipu export`.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::Args;
+use itertools::{Itertools, chain};
+
+use super::arguments::{LimitArguments, ModelArguments, PropertyArguments, RefinementArguments};
+use super::session::Session;
+use super::{Failure, Status, files, terminal};
+use crate::export::{ExportError, Format, export};
+use crate::flow::Prover;
+use crate::schedule::Turn;
+use crate::source::Diagnostic;
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    model: ModelArguments,
+    #[command(flatten)]
+    properties: PropertyArguments,
+    /// The file format [default: mps if FILE ends so, or else lp]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// A file for a single program, or a directory for any number [default: standard output]
+    #[arg(short, long, value_name = "FILE|DIRECTORY")]
+    output: Option<PathBuf>,
+    /// Write the programs that the refinement loop ends with, and not the first
+    #[arg(long)]
+    refined: bool,
+    #[command(flatten)]
+    refinements: RefinementArguments,
+    #[command(flatten)]
+    limits: LimitArguments,
+}
+
+pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
+    let inputs = chain([&arguments.model.model], &arguments.properties.files).cloned().collect_vec();
+    let output = arguments.output.as_ref();
+    let folder = output.filter(|path| is_folder(path));
+    files::vet(output.filter(|_| folder.is_none()), &inputs)?;
+    let is_mps = output.and_then(|path| path.extension()).is_some_and(|ending| ending.eq_ignore_ascii_case("mps"));
+    let format = arguments.format.unwrap_or(if is_mps { Format::Mps } else { Format::Lp });
+    let programs = programs(&arguments, format, &Session::new(&arguments.limits, started))?;
+    match (folder, output, programs.as_slice()) {
+        (Some(folder), ..) => {
+            let paths = files::write_all(folder, format.extension(), &programs)?;
+            terminal::print(|out| paths.iter().try_for_each(|path| writeln!(out, "{}", path.display())))?;
+        }
+        (None, Some(path), [(_, text)]) => drop(files::write(path, |out| out.write_all(text.as_bytes()))?),
+        (None, None, [(_, text)]) => terminal::print(|out| out.write_all(text.as_bytes()))?,
+        (None, ..) => {
+            let error = Diagnostic::error(format!("there are {} programs, and a file holds one", programs.len()));
+            let hint = "give a directory, as in `-o programs/`; each check has a program for each of its cases";
+            return Err(error.hint(hint).into());
+        }
+    }
+    Ok(Status::Holds)
+}
+
+fn is_folder(path: &Path) -> bool {
+    let has_slash = path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
+    path.is_dir() || has_slash || (!path.exists() && path.extension().is_none())
+}
+
+/// Each program's name and text.
+fn programs(arguments: &Arguments, format: Format, session: &Session) -> Result<Vec<(String, String)>, Failure> {
+    let (_, checks) = session.load_checks(&arguments.model, arguments.properties.questions())?;
+    let (prover, refined, options) =
+        (Prover::new(arguments.refinements.settings()), arguments.refined, session.options());
+    let exported = session.within("writing the programs", move || {
+        // Refinement may never end, so it leaves time for the rest.
+        let share = options.timeout.saturating_sub(options.spent).div_f64(1.25 * checks.len().max(1) as f64);
+        let texts = |check| export(check, &prover, format, refined, &Turn::alone(share, 1, options.memory));
+        checks.iter().map(|check| (check.name.clone(), texts(check))).collect_vec()
+    })?;
+    let has_any = exported.iter().any(|(_, texts)| texts.is_ok());
+    let mut programs = Vec::new();
+    for (name, texts) in exported {
+        match texts {
+            Ok(texts) => {
+                let (stem, total) = (files::stem(&name), texts.len());
+                let named = |number| if total == 1 { stem.clone() } else { format!("{stem}.{number}-of-{total}") };
+                programs.extend((1..).map(named).zip(texts));
+            }
+            Err(why @ ExportError::Temporal) if has_any => {
+                terminal::diagnose(&Diagnostic::warning(format!("`{name}` is left out: {why}")));
+            }
+            Err(why) => return Err(Diagnostic::error(format!("`{name}` cannot be exported: {why}")).into()),
+        }
+    }
+    Ok(programs)
+}
