@@ -62,6 +62,8 @@ mod property;
 
 pub mod reach;
 
+pub mod reduce;
+
 pub mod replay;
 
 pub mod report;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::{AutomatonId, Copies, EventId, Network, Participant, Role, StateId};
+use super::{AutomatonId, Copies, Effect, EventId, Network, Participant, Role, StateId};
 
 /// What one participant does in a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +25,21 @@ impl Step {
     /// Whether the step leads to ERROR.
     pub fn fails(&self) -> bool {
         self.moves.iter().any(|local| local.to == StateId::ERROR)
+    }
+
+    /// What the step asks of each place and does to it, local states included.
+    pub fn effects<'a>(&'a self, network: &'a Network) -> impl Iterator<Item = Effect> + Clone + 'a {
+        let moves = network.participants(self.event).iter().zip(&self.moves).flat_map(|(participant, local)| {
+            let effect = |state, at_least, change| Effect {
+                counter: network.place_of(participant.automaton, state),
+                at_least,
+                at_most: None,
+                change,
+            };
+            let arrives = local.to != local.from && local.to != StateId::ERROR;
+            [Some(effect(local.from, 1, -i64::from(local.to != local.from))), arrives.then(|| effect(local.to, 0, 1))]
+        });
+        network.event(self.event).effects.iter().copied().chain(moves.flatten())
     }
 }
 

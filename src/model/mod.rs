@@ -10,6 +10,7 @@ mod product;
 mod query;
 mod restate;
 mod simplify;
+mod table;
 mod temporal;
 
 pub use automaton::{Automaton, Copies, LocalArc, Role};
@@ -22,4 +23,5 @@ pub use product::{Product, product};
 pub use query::{Bound, Check, Fairness, Interval, Perpetual, Query, Scenario};
 pub use restate::Restatement;
 pub use simplify::Start;
+pub use table::Table;
 pub use temporal::{Ctl, Ltl, LtlQuery, Paths, Progress};

@@ -1,9 +1,10 @@
 //! Decides a list of checks with every strategy that the chosen engine allows.
 
 mod certify;
+mod adapter;
 mod options;
 mod plan;
-mod shortening;
+mod reduced;
 mod temporal;
 mod vacuity;
 

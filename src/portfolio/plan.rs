@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::shortening::Shortening;
+use super::adapter::Adapter;
 use super::temporal::{Simplifying, is_temporal};
-use super::{Engine, Options};
+use super::{Engine, Options, reduced};
 use crate::evidence::{Board, Ledger};
 use crate::flow::Prover;
 use crate::model::{Check, Network};
 use crate::schedule::{Task, Team, Turn};
-use crate::{reach, walk};
+use crate::{reach, reduce, walk};
 
 /// The looks at the clock for which the search runs alone, so that small models get shortest traces.
 const HEAD_START: u32 = 8;
@@ -57,13 +57,18 @@ impl Planner {
         match self.engine {
             Engine::Flow => vec![team(1, Duration::ZERO, self.proofs(board)), team(1, Duration::ZERO, formulas())],
             Engine::Reach => {
-                vec![team(3, Duration::ZERO, searches(HEAD_START_OF_REACH)), team(1, Duration::ZERO, walks())]
+                vec![
+                    team(3, Duration::ZERO, searches(HEAD_START_OF_REACH)),
+                    team(1, Duration::ZERO, walks()),
+                    team(2, Duration::ZERO, self.reductions(board)),
+                ]
             }
             Engine::Auto => vec![
                 team(1, Duration::ZERO, walks()),
                 team(4, Duration::ZERO, self.proofs(board)),
                 team(1, Duration::ZERO, formulas()),
                 team(2, FLOW_TIME * size as u32, searches(if size <= SMALL { HEAD_START } else { 0 })),
+                team(2, FLOW_TIME * size as u32, self.reductions(board)),
             ],
         }
     }
@@ -72,10 +77,23 @@ impl Planner {
     fn proofs(&self, board: &Arc<Board>) -> Vec<Task> {
         let task = |index| {
             let (board, prover) = (Arc::clone(board), Arc::clone(&self.prover));
-            let work = move |turn: &Turn| prover.decide(&Shortening(&*board), index, turn);
+            let work = move |turn: &Turn| prover.decide(&Adapter { ledger: &*board, reduction: None }, index, turn);
             Task { checks: vec![index], head_start: 0, work: Box::new(work) }
         };
         (0..board.checks().len()).filter(|&index| !is_temporal(board.check(index))).map(task).collect()
+    }
+
+    /// A task for each check that a reduction may serve.
+    fn reductions(&self, board: &Arc<Board>) -> Vec<Task> {
+        let task = |index| {
+            let (board, prover) = (Arc::clone(board), (self.engine == Engine::Auto).then(|| Arc::clone(&self.prover)));
+            let work = move |turn: &Turn| reduced::decide(&*board, index, prover.as_deref(), turn);
+            Task { checks: vec![index], head_start: 0, work: Box::new(work) }
+        };
+        (0..board.checks().len())
+            .filter(|&index| reduce::goal(&board.checks()[index].query).is_some())
+            .map(task)
+            .collect()
     }
 }
 

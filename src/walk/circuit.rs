@@ -9,8 +9,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::position::Position;
-use super::table::Table;
-use crate::model::{Condition, EventId, EventSet, Linear, PlaceId, StateId, Step};
+use crate::model::{Condition, EventId, EventSet, Linear, PlaceId, StateId, Step, Table};
 
 /// What a meter reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -10,7 +10,6 @@ mod pump;
 mod pursue;
 mod rules;
 mod shorten;
-mod table;
 mod walker;
 mod wander;
 

@@ -1,7 +1,7 @@
 //! Finds a stretch of a run that can be repeated for ever and raises a sum each time.
 
 use super::position::Firing;
-use super::shorten::{effects, gain};
+use super::shorten::gain;
 use crate::model::{Linear, Network, Step};
 
 /// How many of the run's steps that raise the sum are tried as the end of the stretch.
@@ -14,7 +14,7 @@ pub fn find(network: &Network, objective: &Linear, run: &[Firing]) -> Option<(us
     let rises = (0..run.len()).filter(|&end| gains[end] > 0);
     let mut changes = vec![0i128; network.place_count()];
     for end in rises.clone().skip(1).take(ENDS / 2).chain(rises.rev().take(ENDS / 2)) {
-        if effects(network, &run[end].step).all(|effect| effect.change >= 0) {
+        if run[end].step.effects(network).all(|effect| effect.change >= 0) {
             return Some((end, vec![run[end].step.clone()]));
         }
         changes.fill(0);
@@ -25,7 +25,7 @@ pub fn find(network: &Network, objective: &Linear, run: &[Firing]) -> Option<(us
                 break;
             }
             total += gains[start] * i128::from(*times);
-            for effect in effects(network, step) {
+            for effect in step.effects(network) {
                 let change = &mut changes[effect.counter.index()];
                 debts -= i32::from(*change < 0);
                 *change += i128::from(effect.change) * i128::from(*times);

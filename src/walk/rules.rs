@@ -7,8 +7,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::table::Table;
-use crate::model::{EventId, Network, Role, StateId};
+use crate::model::{EventId, Network, Role, StateId, Table};
 
 /// A cell must be at least `threshold`, or else below it.
 #[derive(Clone, Copy, Debug)]

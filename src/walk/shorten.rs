@@ -6,32 +6,15 @@ use rustc_hash::FxHashMap;
 
 use super::goal::Goal;
 use super::position::Firing;
-use crate::model::{
-    AutomatonId, Condition, Effect, EventId, Linear, Marking, Network, PlaceId, StateId, Step, Valuation,
-};
+use crate::model::{AutomatonId, Condition, Effect, EventId, Linear, Marking, Network, PlaceId, Step, Valuation};
 use crate::trace::Runner;
-
-/// What a step asks of each place and does to it, local states included.
-pub fn effects<'a>(network: &'a Network, step: &'a Step) -> impl Iterator<Item = Effect> + Clone + 'a {
-    let moves = network.participants(step.event).iter().zip(&step.moves).flat_map(|(participant, local)| {
-        let effect = |state, at_least, change| Effect {
-            counter: network.place_of(participant.automaton, state),
-            at_least,
-            at_most: None,
-            change,
-        };
-        let arrives = local.to != local.from && local.to != StateId::ERROR;
-        [Some(effect(local.from, 1, -i64::from(local.to != local.from))), arrives.then(|| effect(local.to, 0, 1))]
-    });
-    network.event(step.event).effects.iter().copied().chain(moves.flatten())
-}
 
 /// What a step adds to a sum.
 pub fn gain(network: &Network, sum: &Linear, step: &Step) -> i128 {
     fn weight<K: Ord + Copy>(terms: &[(K, i64)], key: K) -> i128 {
         terms.binary_search_by_key(&key, |&(other, _)| other).map_or(0, |found| terms[found].1.into())
     }
-    let tokens = effects(network, step).map(|effect| weight(&sum.tokens, effect.counter) * i128::from(effect.change));
+    let tokens = step.effects(network).map(|effect| weight(&sum.tokens, effect.counter) * i128::from(effect.change));
     weight(&sum.counts, step.event) + tokens.sum::<i128>()
 }
 
@@ -67,7 +50,7 @@ pub fn without_loops(network: &Network, goal: &Goal, run: &[Firing]) -> Vec<Firi
         .iter()
         .scan(0u64, |print, Firing { step, times }| {
             let changes =
-                effects(network, step).map(|effect| key(effect.counter.index()).wrapping_mul(effect.change as u64));
+                step.effects(network).map(|effect| key(effect.counter.index()).wrapping_mul(effect.change as u64));
             let change = changes.fold(count_keys.get(&step.event).copied().unwrap_or(0), u64::wrapping_add);
             *print = print.wrapping_add(change.wrapping_mul(*times as u64));
             Some(*print)
@@ -136,7 +119,7 @@ impl<'a> Reasons<'a> {
         let network = self.end.network;
         let event = events.find(|&event| self.end.enabled(event));
         let Some(step) = event.and_then(|event| self.end.marking.steps(network, event).next()) else { return };
-        for Effect { counter, at_least, at_most, .. } in effects(network, &step) {
+        for Effect { counter, at_least, at_most, .. } in step.effects(network) {
             self.pin(counter, self.end.tokens(counter), at_least, at_most);
         }
     }
@@ -168,7 +151,7 @@ impl<'a> Reasons<'a> {
         let mut kept = Vec::new();
         for Firing { step, times } in run.iter().rev() {
             let mut dropped = if step.fails() { 0 } else { *times };
-            for Effect { counter, change, .. } in effects(network, step).filter(|effect| effect.change != 0) {
+            for Effect { counter, change, .. } in step.effects(network).filter(|effect| effect.change != 0) {
                 tokens[counter.index()] -= change * times;
                 let (fall, rise) = self.slack[counter.index()];
                 let room = if change > 0 { fall } else { rise };
@@ -184,14 +167,14 @@ impl<'a> Reasons<'a> {
             }
             if dropped > 0 {
                 self.sums.iter_mut().for_each(|(sum, slack)| *slack -= gain(network, sum, step) * i128::from(dropped));
-                for Effect { counter, change, .. } in effects(network, step) {
+                for Effect { counter, change, .. } in step.effects(network) {
                     let (fall, rise) = &mut self.slack[counter.index()];
                     (*fall, *rise) = (fall.saturating_sub(change * dropped), rise.saturating_add(change * dropped));
                 }
             }
             if dropped < *times {
                 let times = times - dropped;
-                for Effect { counter, at_least, at_most, change } in effects(network, step) {
+                for Effect { counter, at_least, at_most, change } in step.effects(network) {
                     let first = tokens[counter.index()];
                     self.pin(counter, first, at_least, at_most);
                     self.pin(counter, first + change * (times - 1), at_least, at_most);
@@ -225,7 +208,7 @@ impl<'a> Reasons<'a> {
                             .checked_add(effect.change * times)
                             .is_some_and(|after| effect.allows(after - effect.change))
                 };
-                if effects(network, step).all(allows) {
+                if step.effects(network).all(allows) {
                     shift(network, &mut tokens, step, *times);
                     taken.push(index);
                 }
@@ -254,5 +237,5 @@ impl<'a> Reasons<'a> {
 }
 
 fn shift(network: &Network, tokens: &mut [i64], step: &Step, times: i64) {
-    effects(network, step).for_each(|effect| tokens[effect.counter.index()] += effect.change * times);
+    step.effects(network).for_each(|effect| tokens[effect.counter.index()] += effect.change * times);
 }
