@@ -1,7 +1,7 @@
 //! Decides a list of checks with every strategy that the chosen engine allows.
 
-mod certify;
 mod adapter;
+mod certify;
 mod options;
 mod plan;
 mod reduced;

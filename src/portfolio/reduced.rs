@@ -5,9 +5,9 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::adapter::Adapter;
-use crate::evidence::Ledger;
+use crate::evidence::{Board, Ledger, Verdict};
 use crate::flow::Prover;
-use crate::model::{Check, Condition, Network};
+use crate::model::{Check, Condition, Network, Query};
 use crate::reduce::{self, Reduction};
 use crate::schedule::Turn;
 use crate::trace::Runner;
@@ -55,8 +55,12 @@ fn without_constant_atoms(check: &Check, goal: &Condition, prover: &Prover, turn
         }
         let truth = atom.holds(&start);
         let is_constant = *known.entry(atom.clone()).or_insert_with(|| {
-            let change = if truth { !atom.clone() } else { atom.clone() };
-            turn.proceed() && prover.refutes(&check.network, &change, &turn.at_most(turn.remaining() / 4))
+            let lasting = if truth { atom.clone() } else { !atom.clone() };
+            let board = Board::new(vec![Check::new("", check.network.clone(), Query::always(lasting))], 1);
+            if turn.proceed() {
+                prover.decide(&board, 0, &turn.at_most(turn.remaining() / 4));
+            }
+            board.outcome(0, None).verdict == Verdict::Holds
         });
         if is_constant { Condition::constant(truth) } else { atom.clone() }
     })

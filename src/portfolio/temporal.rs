@@ -10,7 +10,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::shortening::Shortening;
+use super::adapter::Adapter;
 use crate::evidence::{Board, Evidence, Ledger, Outcome, Verdict, Work};
 use crate::flow::Prover;
 use crate::model::{Check, Condition, Network, Query, Start};
@@ -135,7 +135,7 @@ impl Simplifying {
                 walk::decide(&board, &[0], &turn.at_most(turn.remaining() / 4));
             }
             if board.is_open(0) {
-                prover.decide(&Shortening(&board), 0, turn);
+                prover.decide(&Adapter { ledger: &board, reduction: None }, 0, turn);
             }
             (board.outcome(0, None), restatement.is_exact)
         });

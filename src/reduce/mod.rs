@@ -19,8 +19,10 @@ use crate::model::{Bound, Check, Condition, Counter, Event, Network, PlaceId, Qu
 use crate::schedule::Turn;
 use crate::trace::{Block, Runner, Witness, replay_run};
 
-/// A pass that removes less than one part in so many is the last, which keeps the time near linear.
-const LEAST_GAIN: usize = 200;
+/// Passes may visit so many arcs, and each of the original's so many times more. Some nets shrink by
+/// only a place or two in each pass.
+const EFFORT: usize = 1 << 20;
+const EFFORT_PER_ARC: usize = 16;
 
 /// The condition, if a query asks only whether a state with it is reachable, or for a bound there.
 pub fn goal(query: &Query) -> Option<&Condition> {
@@ -44,6 +46,7 @@ impl<'a> Reduction<'a> {
         let mut net = Net::of(&check.network)?;
         let objective = if let Query::Bound(bound) = &check.query { Some(&bound.objective) } else { None };
         let mut aim = Aim::new(&net, condition, objective)?;
+        let mut effort = EFFORT + EFFORT_PER_ARC * net.size();
         while turn.proceed() {
             let before = net.size();
             prune::drop_dead(&mut net, &mut aim)?;
@@ -51,7 +54,8 @@ impl<'a> Reduction<'a> {
             twins::merge_transitions(&mut net);
             twins::merge_places(&mut net, &mut aim)?;
             agglomerate::agglomerate(&mut net, &mut aim)?;
-            if net.size() + before / LEAST_GAIN >= before {
+            effort = effort.saturating_sub(before + net.initial.len());
+            if effort == 0 || net.size() == before {
                 break;
             }
         }

@@ -8,6 +8,8 @@ mod commands;
 
 mod manual;
 
+mod nets;
+
 mod pictures;
 
 pub mod random;

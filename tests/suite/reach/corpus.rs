@@ -34,7 +34,7 @@ fn progress_and_assertions_agree_with_ltsa() {
 }
 
 /// The instances with fewer states than the limit, unpacked.
-fn instances(limit: f64) -> (Scratch, Vec<String>) {
+pub fn instances(limit: f64) -> (Scratch, Vec<String>) {
     let is_small = |row: &Record| row["states"].parse().is_ok_and(|states: f64| states < limit);
     let names =
         table("mcc/instances.csv").into_iter().filter(is_small).map(|row| row["instance"].clone()).collect_vec();
@@ -44,7 +44,7 @@ fn instances(limit: f64) -> (Scratch, Vec<String>) {
 }
 
 /// By instance and formula.
-fn consensus() -> HashMap<(String, String), String> {
+pub fn consensus() -> HashMap<(String, String), String> {
     let entry = |row: Record| ((row["instance"].clone(), row["formula_id"].clone()), row["expected"].clone());
     table("mcc/expected.csv").into_iter().map(entry).collect()
 }

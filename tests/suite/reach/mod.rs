@@ -1,6 +1,6 @@
 //! The reachability engine.
 
-mod corpus;
+pub mod corpus;
 mod formulas;
 mod oracle;
 mod properties;
