@@ -88,7 +88,7 @@ impl Design {
     pub fn explore(&self, options: &Options) -> Result<Exploration, Stopped> {
         let started = Instant::now();
         let turn = Turn::alone(options.timeout.saturating_sub(options.spent), options.jobs, options.memory);
-        let census = reach::explore(self.model.network(), &turn)?;
+        let census = reach::explore(self.model.counted_network(), &turn)?;
         Ok(Exploration {
             model: self.name.clone(),
             target: self.model.target().into(),

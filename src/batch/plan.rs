@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use itertools::{Itertools, chain};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
 use super::expected::Expected;
@@ -46,6 +46,18 @@ pub struct Run {
     /// A digest of all that the result depends on: the files' contents, the options and the limits.
     pub key: String,
     expected: BTreeMap<String, String>,
+}
+
+impl Run {
+    /// A warning if the run was free to answer an expected check, and has no check of that name.
+    pub fn unmet(&self, rows: &[Row]) -> Option<Diagnostic> {
+        let Choices { properties, only, .. } = &self.case.choices;
+        let checks: FxHashSet<_> = rows.iter().map(|row| &row[Column::Check]).filter(|name| !name.is_empty()).collect();
+        let is_whole = properties.is_empty() && only.is_empty() && !checks.is_empty();
+        let name = self.expected.keys().find(|name| is_whole && !checks.contains(name))?;
+        let message = format!("an answer is expected for `{name}`, but {} has no such check", rows[0].subject());
+        Some(Diagnostic::warning(message).suggest(name, checks))
+    }
 }
 
 /// The runs of a batch, or of one shard of it.

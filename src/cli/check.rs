@@ -2,8 +2,9 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Instant;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use itertools::{Itertools, chain};
@@ -13,11 +14,14 @@ use super::session::Session;
 use super::terminal::{self, Spinner};
 use super::{Failure, Status, files};
 use crate::evidence::{Board, Evidence, Outcome};
+use crate::input::check_names;
 use crate::model::{Check, Network, Query};
 use crate::portfolio::{Engine, Options};
 use crate::report::{Answer, Format, Report, text};
 use crate::source::Diagnostic;
 use crate::{Design, Questions};
+
+const TIME_FOR_NAMES: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -118,14 +122,20 @@ fn save_certificates(folder: &Path, design: &Design, questions: &Questions, repo
     files::write_all(folder, "json", &report.answers.iter().filter_map(text).collect_vec()).map(drop)
 }
 
-/// Rows for a run that stopped before its checks were read, under the names that are known anyway.
+/// Rows for a run that stopped before its checks were read.
 fn unread(arguments: &Arguments, cause: &str, started: Instant) -> Report {
-    let PropertyArguments { files, properties, only, .. } = &arguments.properties;
-    let given = chain(files.iter().map(|file| file.display().to_string()), properties.clone()).collect();
-    let defaults = vec!["deadlock_free".into(), "error_free".into()];
-    let names = [only.clone(), given, defaults].into_iter().find(|names| !names.is_empty()).unwrap_or_default();
+    let PropertyArguments { files, properties, only, .. } = arguments.properties.clone();
+    let (model, (sender, receiver)) = (arguments.model.model.clone(), mpsc::channel());
+    let fallback = check_names(Path::new(""), &[], &properties);
+    let names = if only.is_empty() {
+        // A text so large that reading it was what took the time is not waited for again.
+        let _ = thread::Builder::new().spawn(move || sender.send(check_names(&model, &files, &properties)));
+        receiver.recv_timeout(TIME_FOR_NAMES).unwrap_or(fallback)
+    } else {
+        only
+    };
     let network = Arc::new(Network::new(Vec::new(), Vec::new(), Vec::new()));
-    let checks = names.iter().map(|name| Check::new(name, network.clone(), Query::error_free()));
+    let checks = names.iter().unique().map(|name| Check::new(name, network.clone(), Query::error_free()));
     let board = Board::new(checks.collect(), 1);
     let answers = board.checks().iter().enumerate().map(|(index, check)| Answer {
         check: check.clone(),

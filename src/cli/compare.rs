@@ -168,7 +168,10 @@ fn execute(arguments: &Arguments, plan: &Plan, runs: &[&Run], sink: &mut Sink) -
             let Some(mut rows) = rows.map_err(cannot_run)? else { return Ok(finished) };
             plan.label(run, &mut rows);
             bar.inc(1);
-            bar.suspend(|| sink.add(rows)).map(|()| finished + 1)
+            bar.suspend(|| {
+                terminal::warn(run.unmet(&rows).as_slice());
+                sink.add(rows).map(|()| finished + 1)
+            })
         });
         stop.store(true, Ordering::Relaxed);
         finished

@@ -12,7 +12,7 @@ use super::session::Session;
 use super::{Failure, Status, files, terminal};
 use crate::Design;
 use crate::draw::graph::{Flow, Graph};
-use crate::draw::{dot, layout};
+use crate::draw::{dot, svg};
 use crate::source::Diagnostic;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -70,15 +70,14 @@ fn draw(design: &Design, only: &[String], format: Format) -> Result<String, Diag
     if format == Format::Dot {
         return Ok(dot::text(title, &graphs));
     }
-    match graphs.iter().find(|graph| !layout::fits(graph)) {
-        None => Ok(layout::standalone(title, &graphs)),
+    match graphs.iter().find(|graph| graph.size() > svg::LARGEST_GRAPH) {
+        None => Ok(svg::standalone(title, &graphs)),
         Some(Graph { title, nodes, edges }) => {
             let size = format!("{} nodes and {} edges", nodes.len(), edges.len());
-            Err(Diagnostic::error(format!(
-                "`{title}` has {size}; an SVG has room for {} in all",
-                layout::LARGEST_GRAPH
-            ))
-            .hint("use --format dot with Graphviz, choose processes with --only, or make the model smaller with -D"))
+            Err(Diagnostic::error(format!("`{title}` has {size}; an SVG has room for {} in all", svg::LARGEST_GRAPH))
+                .hint(
+                    "use --format dot with Graphviz, choose processes with --only, or make the model smaller with -D",
+                ))
         }
     }
 }

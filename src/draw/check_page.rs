@@ -4,15 +4,14 @@ use itertools::{Itertools, chain};
 use maud::{Markup, html};
 
 use super::graph::{Flow, Graph};
-use super::layout;
 use super::page::{badge, document, figure};
 use super::plot::{Plot, Point, Scale, Series};
 use super::sequence::{Lane, Sequence};
+use super::svg;
 use crate::report::story::{Rounds, Story};
 use crate::report::{Answer, Report, text, words};
 
 const MOST_WAITERS: usize = 20;
-const MOST_AUTOMATA: usize = 8;
 
 /// A larger graph is no help at a glance.
 const LARGEST_GRAPH: usize = 120;
@@ -109,9 +108,9 @@ fn automata(story: &Story, lanes: &[Lane]) -> Markup {
     let (network, flow) = (story.network, Flow::of(story));
     let involved =
         lanes.iter().filter_map(|lane| if let Lane::Process(id, _) = lane { Some(*id) } else { None }).dedup();
-    let processes = involved.take(MOST_AUTOMATA).map(|id| Graph::of_automaton(network, id, &flow));
+    let processes = involved.map(|id| Graph::of_automaton(network, id, &flow));
     let net = Some(Graph::of_fired(network, &flow)).filter(|graph| !graph.nodes.is_empty());
-    let is_large = |graph: &Graph| graph.nodes.len() + graph.edges.len() > LARGEST_GRAPH;
+    let is_large = |graph: &Graph| graph.size() > LARGEST_GRAPH;
     html! {
         div.figures {
             @for graph in chain(processes, net) {
@@ -120,7 +119,7 @@ fn automata(story: &Story, lanes: &[Lane]) -> Markup {
                 @if is_large(&graph) || graph.nodes.is_empty() {
                     p.quiet { (graph.title) " is too large to draw." }
                 } @else {
-                    (figure(&format!("{}{}", graph.title, if cut { ", only the arcs taken" } else { "" }), layout::inline(&graph)))
+                    (figure(&format!("{}{}", graph.title, if cut { ", only the arcs taken" } else { "" }), svg::inline(&graph)))
                 }
             }
         }

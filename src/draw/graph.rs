@@ -9,6 +9,9 @@ use crate::model::{AutomatonId, Copies, EventId, LocalArc, Network, PlaceId, Rol
 use crate::report::story::{Rounds, Story, state_name};
 use crate::report::words::{printable, some_of};
 
+/// In the name of a state that the model does not name, as in `EAT after left.put`.
+pub const UNNAMED: &str = " after ";
+
 const MOST_LABELS_ON_AN_EDGE: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,7 +113,7 @@ impl Graph {
         let fails = bundles.keys().any(|&(_, to, _)| to == StateId::ERROR);
         let states = (0..automaton.states.len()).map(StateId::new).chain(fails.then_some(StateId::ERROR));
         let nodes = states.map(|state| Node {
-            label: printable(state_name(automaton, state)),
+            label: printable(state_name(automaton, state)).replacen(UNNAMED, "\nafter ", 1),
             shape: match state {
                 StateId::INITIAL => Shape::Initial,
                 StateId::ERROR => Shape::Error,
@@ -131,6 +134,11 @@ impl Graph {
             (_, Copies::Any) => format!("copies(any) {}", automaton.name),
         };
         Self { title: printable(&title), nodes: nodes.collect(), edges: edges.collect() }
+    }
+
+    /// Nodes plus edges.
+    pub fn size(&self) -> usize {
+        self.nodes.len() + self.edges.len()
     }
 
     /// Only the edges that a run takes, with their ends.

@@ -1,175 +1,167 @@
-//! Graphs as SVG. layout-rs places the nodes; the markup is ours, so that it can share a page.
+//! Places a graph in columns, from left to right.
+//!
+//! A node's distance from the start gives it an even column. An edge has a slot in every column
+//! that it crosses, the first of which holds its label, so that nothing overlaps. Each column is then
+//! sorted and spaced, several times over, to bring each slot level with those that it is joined to.
 
-use itertools::Itertools;
-use layout::core::base::Orientation;
-use layout::core::format::{ClipHandle, RenderBackend};
-use layout::core::geometry::Point;
-use layout::core::style::StyleAttr;
-use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
-use layout::topo::layout::VisualGraph;
-use maud::{Markup, PreEscaped, html};
+use std::collections::VecDeque;
 
-use super::graph::{Graph, Line, Node, Shape};
-use super::page::{LETTER, LINE, PICTURE_STYLE, picture, text_width};
+use itertools::{Itertools, chain};
 
-/// In nodes plus edges. The layout's time grows faster than the square of this.
-pub const LARGEST_GRAPH: usize = 400;
+use super::graph::Graph;
+use super::page::{LINE, text_width};
 
-pub fn fits(graph: &Graph) -> bool {
-    graph.nodes.len() + graph.edges.len() <= LARGEST_GRAPH
+/// Odd, so that the last pass goes from left to right and chains come out straight.
+const PASSES: usize = 9;
+const MARGIN: f64 = 10.0;
+const NARROWEST_GAP: f64 = 22.0;
+const WIDEST_GAP: f64 = 160.0;
+
+/// The room above a node for its loops, without their labels.
+pub const LOOP: f64 = 24.0;
+
+/// The room for a node, or for an edge on its way through a column.
+#[derive(Clone, Debug, Default)]
+pub struct Slot {
+    /// The centre of a node, or the middle of an edge's level stretch.
+    pub x: f64,
+    pub y: f64,
+    /// That of the whole column.
+    pub width: f64,
+    column: usize,
+    above: f64,
+    below: f64,
+    joined: Vec<usize>,
 }
 
-/// One graph, for a page.
-pub fn inline(graph: &Graph) -> Markup {
-    let (width, height, body) = lay_out(graph);
-    picture("graph", &graph.title, width, height, body)
+pub struct Layout {
+    /// The graph's nodes come first.
+    pub slots: Vec<Slot>,
+    /// Each edge's slots, from its source on. A loop has none.
+    pub routes: Vec<std::ops::Range<usize>>,
+    pub width: f64,
+    pub height: f64,
 }
 
-/// A file with the graphs under one another.
-pub fn standalone(title: &str, graphs: &[Graph]) -> String {
-    let (mut width, mut height) = (0.0_f64, 0.0);
-    let mut parts = Vec::new();
-    for graph in graphs {
-        let (own_width, own_height, body) = lay_out(graph);
-        parts.push(html! {
-            text.title x="10" y=(height + 24.0) { (graph.title) }
-            g transform=(format!("translate(0 {})", height + 34.0)) { (body) }
+/// The width and the height of some lines of text.
+pub fn extent(text: &str) -> (f64, f64) {
+    (text.lines().map(text_width).fold(0.0, f64::max), text.lines().count() as f64 * LINE)
+}
+
+/// Half the width and half the height of a node with this label.
+pub fn radii(label: &str) -> (f64, f64) {
+    let (width, height) = extent(label);
+    ((width / 2.0 + 0.75 * height).max(16.0).round(), (height / 2.0 + 8.0).max(15.0).round())
+}
+
+impl Layout {
+    pub fn of(graph: &Graph) -> Self {
+        let nodes = graph.nodes.iter().zip(distances(graph)).map(|(node, distance)| {
+            let (across, up) = radii(&node.label);
+            Slot { width: 2.0 * across, column: 2 * distance, above: up + 6.0, below: up + 6.0, ..Slot::default() }
         });
-        width = width.max(own_width).max(text_width(&graph.title) * 1.2 + 20.0);
-        height += own_height + 40.0;
-    }
-    let body = html! {
-        style { (PreEscaped(PICTURE_STYLE)) }
-        rect width="100%" height="100%" fill="white" {}
-        @for part in parts { (part) }
-    };
-    picture("graph", title, width, height, body).into_string() + "\n"
-}
-
-fn lay_out(graph: &Graph) -> (f64, f64, Markup) {
-    let direction = Orientation::LeftToRight;
-    // The library takes a letter to be as wide as the font is high.
-    let look = StyleAttr { font_size: LETTER.ceil() as usize, ..StyleAttr::simple() };
-    let mut visual = VisualGraph::new(direction);
-    let handles = graph.nodes.iter().map(|node| {
-        let widest = node.label.lines().map(text_width).fold(0.0, f64::max);
-        let size = Point::new((widest + 22.0).max(32.0), node.label.lines().count().max(1) as f64 * LINE + 16.0);
-        let shape = if node.shape == Shape::Transition { ShapeKind::new_box } else { ShapeKind::new_circle };
-        let element = Element::create(shape(&node.label), look.clone(), direction, size);
-        visual.add_node(Element { properties: Some(classes(node)), ..element })
-    });
-    let handles = handles.collect_vec();
-    for edge in &graph.edges {
-        let class = match edge.line {
-            Line::Plain => "edge",
-            Line::Taken => "edge taken",
-            Line::Inhibitor => "edge inhibitor",
-        };
-        // Blank lines make up for the narrow font's height.
-        let text = edge.short_label().replace('\n', "\n\n");
-        let arrow = Arrow { text, look: look.clone(), properties: Some(class.into()), ..Arrow::default() };
-        visual.add_edge(arrow, handles[edge.from], handles[edge.to]);
-    }
-    let mut canvas = Canvas { shapes: Vec::new(), texts: Vec::new(), low: Point::splat(f64::MAX), high: Point::zero() };
-    if handles.is_empty() {
-        return (0.0, 0.0, html! {});
-    }
-    visual.do_it(false, false, false, &mut canvas);
-    let Canvas { shapes, texts, low, high } = canvas;
-    let body = html! {
-        g transform=(format!("translate({:.0} {:.0})", 10.0 - low.x, 10.0 - low.y)) {
-            @for part in shapes.into_iter().chain(texts) { (part) }
+        let mut layout = Self { slots: nodes.collect(), routes: Vec::new(), width: 0.0, height: 0.0 };
+        for edge in &graph.edges {
+            let start = layout.slots.len();
+            layout.route(edge.from, edge.to, extent(&edge.short_label()));
+            layout.routes.push(start..layout.slots.len());
         }
-    };
-    ((high.x - low.x + 20.0).ceil(), (high.y - low.y + 20.0).ceil(), body)
-}
-
-fn classes(node: &Node) -> String {
-    let shape = match node.shape {
-        Shape::Initial => "initial",
-        Shape::State => "state",
-        Shape::Error => "error",
-        Shape::Place => "place",
-        Shape::Transition => "transition",
-    };
-    format!("node {shape}{}", if node.marked { " marked" } else { "" })
-}
-
-struct Canvas {
-    shapes: Vec<Markup>,
-    /// Drawn last, so that no line crosses them.
-    texts: Vec<Markup>,
-    low: Point,
-    high: Point,
-}
-
-impl Canvas {
-    fn include(&mut self, centre: Point, size: Point) {
-        let (low, high) = (centre.sub(size.scale(0.5)), centre.add(size.scale(0.5)));
-        self.low = Point::new(self.low.x.min(low.x), self.low.y.min(low.y));
-        self.high = Point::new(self.high.x.max(high.x), self.high.y.max(high.y));
-    }
-}
-
-fn pair(point: Point) -> String {
-    format!("{:.0},{:.0}", point.x, point.y)
-}
-
-/// A triangle that points from the control point to the tip.
-fn arrowhead(control: Point, tip: Point) -> String {
-    let back = control.sub(tip).scale(9.0 / control.distance_to(tip).max(0.001));
-    let side = Point::new(-back.y, back.x).scale(0.4);
-    [tip, tip.add(back).add(side), tip.add(back).sub(side)].map(pair).join(" ")
-}
-
-impl RenderBackend for Canvas {
-    fn draw_rect(&mut self, at: Point, size: Point, _: &StyleAttr, class: Option<String>, _: Option<ClipHandle>) {
-        self.include(at.add(size.scale(0.5)), size);
-        self.shapes.push(html! { rect class=[class] x=(at.x.round()) y=(at.y.round()) width=(size.x.round()) height=(size.y.round()) {} });
-    }
-
-    fn draw_circle(&mut self, at: Point, size: Point, _: &StyleAttr, class: Option<String>) {
-        self.include(at, size);
-        let radius = size.scale(0.5);
-        self.shapes.push(html! { ellipse class=[class] cx=(at.x.round()) cy=(at.y.round()) rx=(radius.x.round()) ry=(radius.y.round()) {} });
-    }
-
-    fn draw_text(&mut self, at: Point, text: &str, _: &StyleAttr) {
-        let lines = text.lines().filter(|line| !line.is_empty()).collect_vec();
-        for (index, line) in lines.iter().enumerate() {
-            let y = at.y + (index as f64 - (lines.len() - 1) as f64 / 2.0) * LINE;
-            self.include(Point::new(at.x, y), Point::new(text_width(line), LINE));
-            self.texts.push(html! { text.middle.label x=(at.x.round()) y=(y.round() + 4.0) { (line) } });
+        for node in graph.edges.iter().filter(|edge| edge.from == edge.to).map(|edge| edge.from).unique() {
+            layout.slots[node].above += LOOP;
         }
-    }
-
-    /// The path has the start and its control point, then each further point after its control point.
-    fn draw_arrow(
-        &mut self,
-        path: &[(Point, Point)],
-        _: bool,
-        heads: (bool, bool),
-        _: &StyleAttr,
-        class: Option<String>,
-        _: &str,
-    ) {
-        let [(start, exit), rest @ ..] = path else { return };
-        let Some(&(entry, end)) = rest.last() else { return };
-        rest.iter().for_each(|&(_, point)| self.include(point, Point::splat(12.0)));
-        let curves = rest.iter().map(|&(control, point)| format!("{} {}", pair(control), pair(point))).join(" S ");
-        self.shapes.push(html! {
-            g class=[class] {
-                path d=(format!("M {} C {} {curves}", pair(*start), pair(*exit))) {}
-                @if heads.0 { polygon points=(arrowhead(*exit, *start)) {} }
-                @if heads.1 { polygon points=(arrowhead(entry, end)) {} }
+        let mut columns = vec![Vec::new(); layout.slots.iter().map(|slot| slot.column + 1).max().unwrap_or(0)];
+        layout.slots.iter().enumerate().for_each(|(index, slot)| columns[slot.column].push(index));
+        for pass in 0..PASSES {
+            if pass % 2 == 0 {
+                columns.iter_mut().for_each(|column| layout.level(column, |other, own| other < own));
+            } else {
+                columns.iter_mut().rev().for_each(|column| layout.level(column, |other, own| other > own));
             }
-        });
+        }
+        layout.spread(&columns);
+        layout
     }
 
-    // Only records and the library's debugging marks have plain lines and clips, and we use neither.
-    fn draw_line(&mut self, _: Point, _: Point, _: &StyleAttr, _: Option<String>) {}
-
-    fn create_clip(&mut self, _: Point, _: Point, _: usize) -> ClipHandle {
-        0
+    fn route(&mut self, from: usize, to: usize, (width, height): (f64, f64)) {
+        if from == to {
+            let node = &mut self.slots[from];
+            (node.width, node.above) = (node.width.max(width), node.above + height);
+            return;
+        }
+        let (first, start, end) = (self.slots.len(), self.slots[from].column, self.slots[to].column);
+        let crossed =
+            if start <= end { (start + 1..end.max(start + 2)).collect_vec() } else { (end + 1..start).rev().collect() };
+        self.slots.extend(crossed.into_iter().map(|column| Slot { column, above: 5.0, below: 5.0, ..Slot::default() }));
+        self.slots[first].width = width;
+        self.slots[first].above += height;
+        for (one, other) in chain![[from], first..self.slots.len(), [to]].tuple_windows() {
+            self.slots[one].joined.push(other);
+            self.slots[other].joined.push(one);
+        }
     }
+
+    /// Puts each slot as near as there is room to the mean of its neighbours on one side.
+    fn level(&mut self, column: &mut Vec<usize>, is_guide: impl Fn(usize, usize) -> bool) {
+        let wish = |&index: &usize| {
+            let slot = &self.slots[index];
+            let guides =
+                slot.joined.iter().map(|&other| &self.slots[other]).filter(|other| is_guide(other.column, slot.column));
+            let (sum, count) = guides.fold((0.0, 0.0), |(sum, count), other| (sum + other.y, count + 1.0));
+            (if count > 0.0 { sum / count } else { slot.y }, index)
+        };
+        let wishes = column.iter().map(wish).sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
+        *column = wishes.iter().map(|&(_, index)| index).collect();
+        // Stack the slots tightly. Neighbours whose wishes collide then move as one block, by their mean.
+        let (mut bottom, mut blocks) = (0.0, Vec::<(f64, usize)>::new());
+        for &(wish, index) in &wishes {
+            let slot = &mut self.slots[index];
+            slot.y = bottom + slot.above;
+            bottom = slot.y + slot.below;
+            let (mut sum, mut count) = (wish - slot.y, 1);
+            while let Some(upper) = blocks.pop_if(|upper| upper.0 / upper.1 as f64 >= sum / count as f64) {
+                (sum, count) = (sum + upper.0, count + upper.1);
+            }
+            blocks.push((sum, count));
+        }
+        let shifts = blocks.into_iter().flat_map(|(sum, count)| std::iter::repeat_n(sum / count as f64, count));
+        column.iter().zip(shifts).for_each(|(&index, shift)| self.slots[index].y += shift);
+    }
+
+    /// Sets the columns side by side, further apart where edges climb far, and all within the picture.
+    fn spread(&mut self, columns: &[Vec<usize>]) {
+        let top = self.slots.iter().map(|slot| slot.y - slot.above).fold(f64::MAX, f64::min);
+        self.slots.iter_mut().for_each(|slot| slot.y = (slot.y - top + MARGIN).round());
+        self.height = self.slots.iter().map(|slot| slot.y + slot.below).fold(0.0, f64::max) + MARGIN;
+        let mut left = MARGIN;
+        for column in columns {
+            let slots = || column.iter().map(|&index| &self.slots[index]);
+            let width = slots().map(|slot| slot.width).fold(0.0, f64::max).ceil();
+            let pairs = slots().flat_map(|slot| slot.joined.iter().map(move |other| (slot, other)));
+            let onward = pairs
+                .map(|(slot, &other)| (slot, &self.slots[other]))
+                .filter(|(slot, other)| other.column > slot.column);
+            let climb = onward.map(|(slot, other)| (slot.y - other.y).abs()).fold(0.0, f64::max);
+            for &index in column {
+                (self.slots[index].x, self.slots[index].width) = (left + width / 2.0, width);
+            }
+            self.width = left + width + MARGIN;
+            left += width + (climb * 0.6).clamp(NARROWEST_GAP, WIDEST_GAP).round();
+        }
+    }
+}
+
+/// The fewest edges from the first node. What that does not reach is measured from its own first.
+fn distances(graph: &Graph) -> impl Iterator<Item = usize> {
+    let successors = graph.edges.iter().map(|edge| (edge.from, edge.to)).into_group_map();
+    let mut distances = vec![None; graph.nodes.len()];
+    for root in 0..graph.nodes.len() {
+        let mut queue = VecDeque::from([(root, 0)]);
+        while let Some((node, distance)) = queue.pop_front() {
+            if distances[node].is_none() {
+                distances[node] = Some(distance);
+                queue.extend(successors.get(&node).into_iter().flatten().map(|&next| (next, distance + 1)));
+            }
+        }
+    }
+    distances.into_iter().flatten()
 }

@@ -10,6 +10,9 @@ pub const PICTURE_STYLE: &str = include_str!("picture.css");
 pub const LETTER: f64 = 7.3;
 pub const LINE: f64 = 15.0;
 
+/// A picture shrinks this far to fit a page, and then scrolls.
+const SMALLEST_SCALE: f64 = 0.75;
+
 pub fn text_width(text: &str) -> f64 {
     text.chars().count() as f64 * LETTER
 }
@@ -27,7 +30,8 @@ pub fn picture(class: &str, description: &str, width: f64, height: f64, body: Ma
     let (width, height) = (width.ceil(), height.ceil());
     html! {
         svg xmlns="http://www.w3.org/2000/svg" class=(class) role="img" aria-label=(printable(description))
-            width=(width) height=(height) viewBox=(format!("0 0 {width} {height}")) { (body) }
+            width=(width) height=(height) viewBox=(format!("0 0 {width} {height}"))
+            style=(format!("min-width: {:.0}px", width * SMALLEST_SCALE)) { (body) }
     }
 }
 

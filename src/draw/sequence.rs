@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::page::{picture, shortened, text_width};
+use super::graph::UNNAMED;
+use super::page::{LETTER, LINE, picture, shortened, text_width};
 use crate::model::{AutomatonId, PlaceId, StateId};
 use crate::report::story::{Scene, Story, state_name};
 use crate::report::text::{elided, repetition};
@@ -12,8 +13,8 @@ use crate::report::words::{counted, printable};
 const LONGEST_WHOLE_RUN: usize = 150;
 const MOST_LANES: usize = 14;
 const ROW: f64 = 26.0;
-const HEAD: f64 = 36.0;
 const LONGEST_NAME: usize = 28;
+const LONGEST_NOTE: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Lane {
@@ -24,7 +25,7 @@ pub enum Lane {
 /// A lane's part in a step.
 struct Touch {
     lane: Lane,
-    /// The state that it reaches, or the change of a counter.
+    /// The state that it reaches, if the model names that, or the change of a counter.
     note: String,
     fails: bool,
 }
@@ -84,7 +85,10 @@ impl<'a> Sequence<'a> {
         let network = self.story.network;
         let processes = scene.movers.iter().map(|mover| Touch {
             lane: Lane::Process(mover.automaton, mover.copy),
-            note: state_name(network.automaton(mover.automaton), mover.local.to).into(),
+            note: Some(state_name(network.automaton(mover.automaton), mover.local.to))
+                .filter(|name| !name.contains(UNNAMED))
+                .unwrap_or_default()
+                .into(),
             fails: mover.local.to == StateId::ERROR,
         });
         let counters = network.event(scene.event).effects.iter().map(|effect| Touch {
@@ -109,25 +113,35 @@ impl<'a> Sequence<'a> {
         let scenes = || self.rows.iter().filter_map(|row| if let Row::Step(scene) = row { Some(*scene) } else { None });
         let numbers = scenes().map(|scene| text_width(&scene.number.to_string())).fold(0.0, f64::max).round() + 8.0;
         let mut right = numbers + scenes().map(|scene| text_width(&event(scene))).fold(0.0, f64::max).round() + 24.0;
-        let names = self.lanes.iter().map(|&lane| shortened(&self.name(lane), LONGEST_NAME)).collect_vec();
-        let mut centres = Vec::new();
-        for name in &names {
-            let width = (text_width(name) + 20.0).max(72.0).round();
-            centres.push(right + width / 2.0);
-            right += width;
+        let names = self.lanes.iter().map(|&lane| heading(&self.name(lane))).collect_vec();
+        let box_width = |name: &[String]| name.iter().map(|line| text_width(line)).fold(0.0, f64::max).round() + 12.0;
+        let head = names.iter().map(Vec::len).max().unwrap_or(1) as f64 * LINE + 9.0;
+        let notes = scenes().flat_map(|scene| self.touches(scene));
+        let notes =
+            notes.map(|touch| (touch.lane, touch.note.chars().count().min(LONGEST_NOTE))).into_grouping_map().max();
+        // Boxes do not touch, and a lane's notes end before the next lane.
+        let (mut centres, mut notes_end) = (Vec::new(), 0.0);
+        for (lane, name) in self.lanes.iter().zip(&names) {
+            let centre = (right + box_width(name) / 2.0 + 8.0).max(notes_end).round();
+            centres.push(centre);
+            (right, notes_end) = (centre + box_width(name) / 2.0, centre + notes[lane] as f64 * LETTER + 14.0);
         }
-        let right = (right + 40.0).max(300.0);
-        let y = |row: usize| HEAD + (row as f64 + 0.6) * ROW;
+        let remarks = self.rows.iter().map(|row| if let Row::Remark(text) = row { text_width(text) } else { 0.0 });
+        let right = remarks.fold(right.max(notes_end), f64::max).round() + 16.0;
+        let y = |row: usize| head + 12.0 + (row as f64 + 0.6) * ROW;
         let bottom = y(self.rows.len());
         let body = html! {
             @for frame in &self.frames {
                 rect.frame x="1" y=(y(frame.start) - ROW / 2.0) width=(right - 2.0) height=(frame.len() as f64 * ROW - 2.0) rx="4" {}
             }
             @for (name, &x) in names.iter().zip(&centres) {
-                @let width = text_width(name).round() + 12.0;
-                line.lane x1=(x) x2=(x) y1=(HEAD - 8.0) y2=(bottom) {}
-                rect.node.transition x=(x - width / 2.0) y="4" width=(width) height="24" rx="4" {}
-                text.middle.process x=(x) y="20" { (name) }
+                line.lane x1=(x) x2=(x) y1=(head) y2=(bottom) {}
+                rect.node.transition x=(x - box_width(name) / 2.0) y="4" width=(box_width(name)) height=(head) rx="4" {}
+                text.middle.process {
+                    @for (index, line) in name.iter().enumerate() {
+                        tspan x=(x) y=(head + 11.0 - (name.len() - index) as f64 * LINE) { (line) }
+                    }
+                }
             }
             @for (index, row) in self.rows.iter().enumerate() {
                 @match row {
@@ -153,8 +167,15 @@ impl<'a> Sequence<'a> {
             }
             @for (x, touch) in &placed {
                 circle.dot.fails[touch.fails] cx=(x) cy=(y) r="4.5" { title { (printable(&touch.note)) } }
-                text.faint x=(x + 6.0) y=(y - 5.0) { (shortened(&touch.note, 10)) }
+                text.faint x=(x + 6.0) y=(y - 5.0) { (shortened(&touch.note, LONGEST_NOTE)) }
             }
         }
     }
+}
+
+/// A lane's name on one line, or a long one on two: its labels, then its process.
+fn heading(name: &str) -> Vec<String> {
+    let cut = name.rfind(':').filter(|_| name.len() > LONGEST_NOTE).map_or(0, |colon| colon + 1);
+    let lines = [&name[..cut], &name[cut..]].into_iter().filter(|line| !line.is_empty());
+    lines.map(|line| shortened(line, LONGEST_NAME)).collect()
 }

@@ -28,6 +28,8 @@ pub struct Target {
     pub name: String,
     pub parameters: Vec<Word>,
     pub network: Network,
+    /// A process with its own hiding applied, which can make several transitions one.
+    pub hidden: Option<Network>,
     /// One for each event.
     pub actions: Vec<Action>,
     /// The counters, then the automata.
@@ -98,7 +100,7 @@ pub fn assemble(mut parts: Vec<Part>, priority: Option<&Priority>, scope: &mut S
     }
     let counter_count = network.counters().len();
     if counter_count > 0 {
-        parts.sort_by_key(|part| !matches!(part.machine.origin, Origin::Counter { .. }));
+        parts.sort_by_key(|part| !part.is_counter());
     }
     if terminates {
         let ends = network.automaton_ids().zip(&parts[counter_count..]);
@@ -110,7 +112,14 @@ pub fn assemble(mut parts: Vec<Part>, priority: Option<&Priority>, scope: &mut S
         .chain(network.automaton_ids().map(|id| network.place_of(id, StateId::INITIAL)));
     let member = |(part, first_place): (Part, _)| Member { prefix: part.prefix, machine: part.machine, first_place };
     let members = parts.into_iter().zip(first_places).map(member).collect();
-    Ok(Target { name: at.text().into(), parameters: Vec::new(), network, actions: alphabet.actions, members })
+    Ok(Target {
+        name: at.text().into(),
+        parameters: Vec::new(),
+        network,
+        hidden: None,
+        actions: alphabet.actions,
+        members,
+    })
 }
 
 /// Every process that runs the automaton is in this state.

@@ -6,13 +6,15 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assemble::{Target, assemble};
+use super::composite::Priority;
 use super::labels::{Label, Value, Word};
-use super::limits::{NODE_COST, RECURSION};
-use super::machine::{Action, Machine, Origin, Title};
+use super::limits::{NODE_COST, RECURSION, WORK};
+use super::machine::{Action, ERROR, Machine, Origin, Title};
 use super::part::{Alphabet, Part};
+use super::product::product;
 use super::scope::{Bindings, Scope, defined_twice};
 use super::syntax::tree::{Call, Counter, Declaration, Definition, Expr, Heading, Item, Meaning};
-use super::{lint, reduce};
+use super::{counters, lint, reduce};
 use crate::model::{Effect, PlaceId};
 use crate::source::{Diagnostic, Source, Span};
 
@@ -24,12 +26,15 @@ pub type Constrain<'a> = &'a dyn Fn(&mut Scope, &Expr, &Bindings) -> Compiled<Ma
 /// The target's name when it is all the processes of a file together.
 const DEFAULT: &str = "DEFAULT";
 
+/// The transitions that are looked at to spare a warning.
+const SHORT_SEARCH: usize = 20_000;
+
 pub struct Compiler<'a> {
     pub scope: &'a mut Scope,
     /// By name and by whether it is a composite: a process and a composite may share a name.
     pub definitions: FxHashMap<(Word, bool), &'a Definition>,
-    /// The processes and undefined local states that have had their warning.
-    pub undefined: FxHashSet<(Word, Word)>,
+    /// One warning for each process and undefined local state that it can reach on its own.
+    pub undefined: FxHashMap<(Word, Word), Diagnostic>,
     constrain: Constrain<'a>,
     machines: FxHashMap<Title, Arc<Machine>>,
     depth: usize,
@@ -93,7 +98,7 @@ fn choose<'a>(source: &Source, all: &[&'a Definition], wanted: Option<&str>) -> 
 impl<'a> Compiler<'a> {
     /// Properties see the target's actions before its own hiding, so that is left out.
     fn target(&mut self, roots: &[&Definition]) -> Compiled<Target> {
-        let (mut parts, mut priority) = (Vec::new(), None);
+        let (mut parts, mut priority, mut hidden) = (Vec::new(), None, None);
         for root in roots {
             let heading = &root.heading;
             let mut bindings = self.scope.bind(heading, &[], &heading.name.span)?;
@@ -108,7 +113,14 @@ impl<'a> Compiler<'a> {
                     priority = composite.priority.as_ref().map(|one| self.priority(one, &bindings)).transpose()?;
                     continue;
                 }
-                Meaning::Process(process) if plain => self.process(process, None, title, &bindings)?,
+                Meaning::Process(process) if plain => {
+                    if process.hiding.is_some() {
+                        let machine = self.primitive(root, title.clone(), &bindings)?;
+                        let part = self.part(Arc::new(machine), &heading.name.span)?;
+                        hidden = Some(assemble(vec![part], None, self.scope, &heading.name.span)?.network);
+                    }
+                    self.process(process, None, title, &bindings)?
+                }
                 _ => self.primitive(root, title, &bindings)?,
             };
             parts.push(self.part(Arc::new(machine), &heading.name.span)?);
@@ -120,7 +132,20 @@ impl<'a> Compiler<'a> {
                 .hint("is one of its ranges empty?"));
         }
         self.machines.clear();
-        assemble(parts, priority.as_ref(), self.scope, span)
+        counters::close(&mut parts, &mut self.scope.labels);
+        if !self.undefined.is_empty() && self.may_fail(&parts, priority.as_ref(), span) {
+            let warnings = self.undefined.drain().map(|(_, warning)| warning);
+            self.scope.warnings.extend(warnings.sorted_by_key(|one| one.span.as_ref().map(|span| span.bytes().start)));
+        }
+        Ok(Target { hidden, ..assemble(parts, priority.as_ref(), self.scope, span)? })
+    }
+
+    /// False if a short search shows that the parts keep each other from ERROR.
+    fn may_fail(&mut self, parts: &[Part], priority: Option<&Priority>, at: &Span) -> bool {
+        let work = std::mem::replace(&mut self.scope.labels.work, WORK - 100 * SHORT_SEARCH);
+        let whole = product(parts, priority, SHORT_SEARCH, self.scope, at);
+        self.scope.labels.work = work;
+        whole.ok().flatten().is_none_or(|whole| whole.edges.iter().any(|edge| edge.to == ERROR))
     }
 
     pub fn fresh_unit(&mut self) -> u32 {
@@ -172,7 +197,9 @@ impl<'a> Compiler<'a> {
         let (word, span) = (call.name.word, &call.name.span);
         [false, true].iter().find_map(|&composite| self.definitions.get(&(word, composite)).copied()).ok_or_else(|| {
             let known = self.definitions.values().map(|definition| definition.heading.name.span.text());
-            let error = span.error(format!("no process is called `{}`", span.text())).suggest(span.text(), known);
+            let known = known.sorted_unstable();
+let error = span.error(format!("no process is called `{}`", span.text()));
+let error = error.hint(format!("the file defines {}", lint::listed(known.clone()))).suggest(span.text(), known);
             let defines_it = |definition: &&&Definition| {
                 matches!(&definition.meaning, Meaning::Process(process) if process.locals.iter().any(|local| local.name.word == word))
             };
@@ -261,7 +288,9 @@ impl<'a> Compiler<'a> {
             }
         }
         let effect = |action: &Action| {
-            let [up, down, zero] = clauses.each_ref().map(|members| members.contains(&action.label));
+            let [up, down, zero] = clauses
+                .each_ref()
+                .map(|members| self.scope.labels.prefixes(action.label).any(|stem| members.contains(&stem)));
             let limits = [max.filter(|_| up).map(|max| max - 1), zero.then_some(0)];
             let (at_most, change) = (limits.into_iter().flatten().min(), i64::from(up) - i64::from(down));
             Effect { counter: PlaceId(0), at_least: down.into(), at_most, change }

@@ -6,8 +6,10 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compile::{Compiled, Compiler};
+use super::counters;
 use super::labels::{Label, Labels};
-use super::machine::{Action, ERROR, Machine, Origin, Title};
+use super::limits::{EDGE_COST, TIME_PER_ROOM};
+use super::machine::{Action, ERROR, Machine, Title};
 use super::part::{Part, Relation, can_terminate};
 use super::product::product;
 use super::scope::Bindings;
@@ -50,9 +52,16 @@ impl Compiler<'_> {
         self.scope.spend(parts.len() - first, at)?;
         if composite.priority.is_some() || heading.minimal || heading.deterministic || heading.property {
             let priority = composite.priority.as_ref().map(|priority| self.priority(priority, bindings)).transpose()?;
-            let machine = self.multiply(&parts.split_off(first), priority.as_ref(), at)?;
+            let before = self.scope.labels.work;
+            let machine = self.multiply(&mut parts.split_off(first), priority.as_ref(), at)?;
             let machine = self.hidden(machine, composite.hiding.as_ref(), bindings, at)?;
-            return self.modified(machine, heading, true).map(Some);
+            let machine = self.modified(machine, heading, true)?;
+            if heading.minimal || heading.deterministic {
+                // The product has been freed, so only its time still counts.
+                let kept = EDGE_COST * machine.edges.len();
+                self.scope.labels.work = before + (self.scope.labels.work - before) / TIME_PER_ROOM + kept;
+            }
+            return Ok(Some(machine));
         }
         let unit = self.fresh_unit();
         let own = &mut parts[first..];
@@ -63,13 +72,14 @@ impl Compiler<'_> {
 
         // LTSA builds such a composite on its own. Its parts can stay apart if termination is judged
         // now, though a few states or hidden steps that LTSA merges would then be counted separately.
+        counters::connect(own, &mut self.scope.labels);
         let terminates = can_terminate(own);
         if !terminates {
             own.iter_mut().for_each(|part| part.end = None);
         }
         let owner = composite.hiding.as_ref().map(|hiding| self.hide(own, hiding, bindings)).transpose()?;
         let merges_ends = terminates && own.iter().any(|part| part.end.is_none());
-        let plain = |part: &Part| part.copies == Copies::One && !matches!(part.machine.origin, Origin::Counter { .. });
+        let plain = |part: &Part| part.copies == Copies::One && !part.is_counter();
         if own.len() <= SMALL_PARTS
             && own.iter().all(plain)
             && (merges_ends || owner.is_some_and(|owner| hidden_steps_may_coincide(own, owner)))
@@ -81,12 +91,13 @@ impl Compiler<'_> {
         Ok(None)
     }
 
-    pub fn multiply(&mut self, parts: &[Part], priority: Option<&Priority>, at: &Span) -> Compiled<Machine> {
+    pub fn multiply(&mut self, parts: &mut [Part], priority: Option<&Priority>, at: &Span) -> Compiled<Machine> {
+        counters::close(parts, &mut self.scope.labels);
         Ok(product(parts, priority, usize::MAX, self.scope, at)?.expect("only the size limit stops it"))
     }
 
     /// Replaces parts by their product, which takes the name written at `at`.
-    fn fuse(&mut self, parts: &[Part], at: &Span) -> Compiled<Part> {
+    fn fuse(&mut self, parts: &mut [Part], at: &Span) -> Compiled<Part> {
         let machine = self.multiply(parts, None, at)?;
         let mut names = parts.iter().map(|part| self.scope.labels.spelling(part.machine.title.name)).unique();
         let name =
@@ -185,8 +196,9 @@ impl Compiler<'_> {
         let mut own = Vec::new();
         self.term(inner, bindings, &mut own)?;
         let mut part = match own.as_slice() {
-            [only] if !matches!(only.machine.origin, Origin::Counter { .. }) => own.remove(0),
-            _ => self.fuse(&own, at)?,
+            [] => return Ok(()),
+            [only] if !only.is_counter() => own.remove(0),
+            _ => self.fuse(&mut own, at)?,
         };
         part.copies = match (count, part.copies) {
             (Some(..0), _) => return Err(at.error("the number of copies is negative")),
@@ -239,7 +251,7 @@ impl Compiler<'_> {
     pub fn rename(&mut self, part: &mut Part, relation: &Relation, at: &Span) -> Compiled<()> {
         let labels = &self.scope.labels;
         let names = |label| labels.prefixes(label).find_map(|prefix| relation.0.get(&prefix)).map(|news| news.len());
-        let renamed: usize = part.visible().filter_map(names).sum();
+        let renamed: usize = part.actions.iter().map(|(_, action)| action.label).filter_map(names).sum();
         self.scope.spend(1 + 4 * renamed, at)?;
         if renamed > 0 {
             part.rename(relation, &mut self.scope.labels);
@@ -249,6 +261,7 @@ impl Compiler<'_> {
 
     /// Renames the parts from `first` on. A named composite composes first and is renamed after.
     fn rename_all(&mut self, parts: &mut Vec<Part>, first: usize, relation: &Relation, at: &Span) -> Compiled<()> {
+        counters::connect(&mut parts[first..], &mut self.scope.labels);
         let mut confused = Vec::new();
         let mut start = first;
         for unit in parts[first..].chunk_by(|a, b| a.unit == b.unit) {
@@ -258,7 +271,7 @@ impl Compiler<'_> {
             start += unit.len();
         }
         for unit in confused.into_iter().rev() {
-            let fused = self.fuse(&parts[unit.clone()], at)?;
+            let fused = self.fuse(&mut parts[unit.clone()], at)?;
             parts.splice(unit, [fused]);
         }
         parts[first..].iter_mut().try_for_each(|part| self.rename(part, relation, at))

@@ -27,8 +27,6 @@ impl Label {
 pub enum Segment {
     Number(i32),
     Word(Word),
-    /// A label of several segments as one index of a local state.
-    Whole(Label),
 }
 
 /// What an expression yields.
@@ -183,21 +181,11 @@ impl Labels {
         }
     }
 
-    /// An action's label with one more index.
+    /// The label with one more index. As in LTSA, `L['a.b]` and `L['a]['b]` are the same.
     pub fn extend(&mut self, label: Label, value: Value) -> Label {
         match value {
             Value::Number(number) => self.child(label, Segment::Number(number)),
             Value::Label(tail) => self.join(label, tail),
-        }
-    }
-
-    /// A local state's name with one more index. `L['a.b]` and `L['a]['b]` stay apart.
-    pub fn subscript(&mut self, name: Label, value: Value) -> Label {
-        match value {
-            Value::Label(index) if self.nodes[index.index()].parent != Label::EMPTY => {
-                self.child(name, Segment::Whole(index))
-            }
-            _ => self.extend(name, value),
         }
     }
 
@@ -238,7 +226,6 @@ impl Labels {
         match segment {
             Segment::Number(number) => write!(text, "{number}").expect("a string takes any text"),
             Segment::Word(word) => text.push_str(self.spelling(word)),
-            Segment::Whole(label) => self.write(text, label),
         }
     }
 }

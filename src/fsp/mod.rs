@@ -7,6 +7,7 @@ mod assemble;
 mod bisimulation;
 mod compile;
 mod composite;
+mod counters;
 pub(crate) mod labels;
 pub(crate) mod limits;
 mod lint;

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::labels::{Label, Labels};
 use super::limits::EDGE_COST;
-use super::machine::{Action, ERROR, Edge, Machine, number, offsets};
+use super::machine::{Action, ERROR, Edge, Machine, Origin, number, offsets};
 use super::scope::Scope;
 use crate::model::Copies;
 use crate::source::{Diagnostic, Span};
@@ -47,8 +47,13 @@ impl Part {
         }
     }
 
+    pub fn is_counter(&self) -> bool {
+        matches!(self.machine.origin, Origin::Counter { .. })
+    }
+
     pub fn visible(&self) -> impl Iterator<Item = Label> + '_ {
-        self.actions.iter().filter(|(_, action)| !action.is_hidden()).map(|(_, action)| action.label)
+        let real = self.actions.iter().filter(|&&(position, _)| (position as usize) < self.machine.alphabet.len());
+        real.filter(|(_, action)| !action.is_hidden()).map(|(_, action)| action.label)
     }
 
     /// `prefix:P`

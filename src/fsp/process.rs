@@ -11,6 +11,7 @@ use super::machine::{Action, ERROR, Edge, Machine, Origin, StateName, Title, num
 use super::part::Alphabet;
 use super::scope::Bindings;
 use super::syntax::tree::{Body, Branch, Call, Hiding, Name, Process};
+use crate::model::Copies;
 
 /// A machine under construction, in which a node may turn out to be another name for a state.
 #[derive(Default)]
@@ -127,7 +128,7 @@ impl Compiler<'_> {
                 let mut key = self.scope.labels.of_word(local.word);
                 for index in indices {
                     let value = self.scope.value(index, bindings)?;
-                    key = self.scope.labels.subscript(key, value);
+                    key = self.scope.labels.extend(key, value);
                 }
                 let (node, fresh) = draft.local(key);
                 draft.undefined.extend(fresh.then_some((node, local)));
@@ -189,8 +190,8 @@ impl Compiler<'_> {
         // This path to `call` takes more stack than a composite's.
         self.deeper(|this| this.deeper(|this| this.call(call, bindings, &mut parts)))?;
         let machine = match parts.as_slice() {
-            [only] if only.copies == crate::model::Copies::One => only.baked(self.scope, at)?,
-            _ => self.multiply(&parts, None, at)?,
+            [only] if only.copies == Copies::One => only.baked(self.scope, at)?,
+            _ => self.multiply(&mut parts, None, at)?,
         };
         let Some(end) = machine.end else {
             return Err(at.error(format!("`{}` never reaches END, so nothing can follow it", at.text())));
@@ -227,6 +228,7 @@ impl Compiler<'_> {
             undefined.iter().map(|&(node, name)| (node, (name, names[node as usize].local))).collect();
         let defined = locals.into_iter().filter(|(_, node)| !missing.contains_key(node)).chain(spliced_locals);
         let mut locals: Vec<_> = defined.map(|(local, node)| (local, renumbered(&aliases, node))).collect();
+        locals.retain(|&(_, state)| state != ERROR && !missing.contains_key(&state));
         locals.sort_unstable();
         let (size, origin) = (names.len(), Origin::Written { names, locals });
         let mut machine = Machine { title, alphabet: alphabet.actions, edges, size, origin, ..machine };
@@ -256,20 +258,25 @@ impl Compiler<'_> {
     }
 
     fn warn_undefined(&mut self, machine: &Machine, name: &Name, local: Label) {
-        if !self.undefined.insert((machine.title.name, name.word)) {
+        let key = (machine.title.name, name.word);
+        if self.undefined.contains_key(&key) {
             return;
         }
         let (labels, text) = (&self.scope.labels, name.span.text());
         let (state, process) = (labels.state_text(local), labels.spelling(machine.title.name));
         let warning = name.span.warning(format!("`{process}` has no local state `{state}`, so going there is ERROR"));
         let known = machine.local_names(labels);
-        self.scope.warnings.push(if known.iter().any(|&(_, word)| word == name.word) {
-            warning.hint(format!("add a guard if that is not meant, or define `{state} = ERROR` if it is"))
-        } else if self.definitions.contains_key(&(name.word, false)) {
-            warning
-                .hint(format!("`{text}` is another process; to make it a local state, put `,` and not `.` before it"))
-        } else {
-            warning.suggest(text, known.iter().map(|&(_, word)| labels.spelling(word)))
-        });
+        self.undefined.insert(
+            key,
+            if known.iter().any(|&(_, word)| word == name.word) {
+                warning.hint(format!("add a guard if that is not meant, or define `{state} = ERROR` if it is"))
+            } else if self.definitions.contains_key(&(name.word, false)) {
+                warning.hint(format!(
+                    "`{text}` is another process; to make it a local state, put `,` and not `.` before it"
+                ))
+            } else {
+                warning.suggest(text, known.iter().map(|&(_, word)| labels.spelling(word)))
+            },
+        );
     }
 }

@@ -270,7 +270,7 @@ impl Scope {
     }
 
     pub fn expand(&mut self, pattern: &Pattern, bindings: &Bindings) -> Result<Expansion, Diagnostic> {
-        self.expand_from(Label::EMPTY, &pattern.pieces, &pattern.span, bindings, Labels::extend)
+        self.expand_from(Label::EMPTY, &pattern.pieces, &pattern.span, bindings)
     }
 
     /// A name with each combination of indices.
@@ -282,7 +282,7 @@ impl Scope {
         bindings: &Bindings,
     ) -> Result<Expansion, Diagnostic> {
         let root = self.labels.of_word(name);
-        self.expand_from(root, indices, span, bindings, Labels::subscript)
+        self.expand_from(root, indices, span, bindings)
     }
 
     pub fn expand_from(
@@ -291,7 +291,6 @@ impl Scope {
         pieces: &[Piece],
         span: &Span,
         bindings: &Bindings,
-        attach: fn(&mut Labels, Label, Value) -> Label,
     ) -> Result<Expansion, Diagnostic> {
         let mut found: Expansion = smallvec![(root, Bindings::from_slice(bindings))];
         for piece in pieces {
@@ -303,7 +302,7 @@ impl Scope {
                 Piece::Index(None, Domain::Value(expr)) if !self.names_many(expr) => {
                     for (label, bindings) in &mut found {
                         let value = self.value(expr, bindings)?;
-                        *label = attach(&mut self.labels, *label, value);
+                        *label = self.labels.extend(*label, value);
                     }
                 }
                 _ => {
@@ -318,7 +317,7 @@ impl Scope {
                             if let Piece::Index(Some(variable), _) = piece {
                                 bindings.push((*variable, value));
                             }
-                            longer.push((attach(&mut self.labels, *label, value), bindings));
+                            longer.push((self.labels.extend(*label, value), bindings));
                         }
                     }
                     found = longer;

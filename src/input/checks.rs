@@ -12,13 +12,13 @@ use crate::fsp::syntax;
 use crate::fsp::syntax::tree::{Declaration, Item};
 use crate::model::Check;
 use crate::pnml;
-use crate::property::{Checker, Library};
+use crate::property::{Checker, Library, contest_meaning};
 use crate::source::{Diagnostic, Source, read_bytes};
 
 type Read<T> = Result<T, Diagnostic>;
 
 /// What is checked of every model unless other checks are given.
-const STANDARD: [&str; 2] = ["deadlock_free", "error_free"];
+pub(super) const STANDARD: [&str; 2] = ["deadlock_free", "error_free"];
 
 impl Model {
     /// The checks in these files and these properties, or with neither, the standard ones and the model's own.
@@ -79,7 +79,8 @@ impl Model {
             let error = Diagnostic::error(format!("{file} holds contest formulas, which speak of a Petri net"));
             return Err(error.hint("an FSP model takes a `.checks` file"));
         };
-        pnml::formulas(&file, &pnml::decode(&read_bytes(path)?), net)
+        let checks = pnml::formulas(&file, &pnml::decode(&read_bytes(path)?), net)?;
+        Ok(checks.into_iter().map(|check| Check { meaning: contest_meaning(&check.query).into(), ..check }).collect())
     }
 
     /// Does work that sees the model's declarations and those of the property files, which it is given.

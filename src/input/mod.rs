@@ -2,11 +2,14 @@
 
 mod checks;
 mod defines;
+mod names;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use itertools::{Either, Itertools};
+
+pub use names::check_names;
 
 use crate::fsp::limits::with_deep_stack;
 use crate::fsp::scope::Scope;
@@ -29,6 +32,7 @@ pub struct Selection {
 pub struct Model {
     target: String,
     network: Arc<Network>,
+    hidden: Option<Network>,
     warnings: Vec<Diagnostic>,
     declarations: Vec<Declaration>,
     net: Option<Net>,
@@ -75,7 +79,7 @@ impl Model {
         let vocabulary = Some(Vocabulary::of_processes(network.clone(), &target.actions, target.members));
         let warnings = std::mem::take(&mut scope.warnings);
         let names = Mutex::new(Names { scope, vocabulary });
-        Ok(Self { target: target.name, network, warnings, declarations, net: None, names })
+        Ok(Self { target: target.name, network, hidden: target.hidden, warnings, declarations, net: None, names })
     }
 
     fn of_net(file: &str, text: &str, selection: &Selection) -> Result<Self, Diagnostic> {
@@ -86,6 +90,7 @@ impl Model {
         Ok(Self {
             target: net.id.clone(),
             network: net.network.clone(),
+            hidden: None,
             warnings: Vec::new(),
             declarations: Vec::new(),
             net: Some(net),
@@ -95,6 +100,11 @@ impl Model {
 
     pub fn network(&self) -> &Arc<Network> {
         &self.network
+    }
+
+    /// The network whose transitions LTSA counts: a target that is one process has its own hiding applied.
+    pub fn counted_network(&self) -> &Network {
+        self.hidden.as_ref().unwrap_or(&self.network)
     }
 
     /// The name of the process, the composite or the net.

@@ -39,6 +39,17 @@ pub(super) fn read<'a>(cursor: &mut Cursor<'a>, net: &Net) -> Read<Vec<Property<
     if properties.is_empty() { Err(root.fault("the file has no <property>")) } else { Ok(properties) }
 }
 
+pub(super) fn ids(cursor: &mut Cursor) -> Read<Vec<String>> {
+    cursor.root("property-set")?;
+    let mut ids = Vec::new();
+    while cursor.child()?.is_some() {
+        while let Some(part) = cursor.child()? {
+            if part.name == "id" { ids.push(cursor.text(&part)?.into_owned()) } else { cursor.skip()? }
+        }
+    }
+    Ok(ids)
+}
+
 struct Reader<'a, 'b> {
     cursor: &'b mut Cursor<'a>,
     net: &'b Net,

@@ -64,3 +64,8 @@ pub fn formulas(file: &str, text: &str, net: &Net) -> Result<Vec<Check>, Diagnos
         .and_then(|properties| query::checks(properties, net))
         .map_err(|fault| fault.locate(file, text))
 }
+
+/// The ids in a contest formula file, which can be read without the net.
+pub fn formula_ids(text: &str) -> Option<Vec<String>> {
+    xml::Cursor::new(text).and_then(|mut cursor| formula::ids(&mut cursor)).ok()
+}

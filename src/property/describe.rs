@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::fsp::syntax::tree::{Claim, Ending, Expr, Goal, Interval, Pattern, Phrase, Property, Stretch, Within};
-use crate::model::Fairness;
+use crate::model::{Fairness, Query};
 use crate::source::Span;
 
 /// The text as written, on one line.
@@ -61,7 +61,18 @@ pub fn describe(property: &Property, fair_choice: bool) -> String {
         }
 }
 
-pub fn assertion(formula: &Expr, fair_choice: bool) -> String {
+/// A contest formula is too long to quote.
+pub fn contest_meaning(query: &Query) -> &'static str {
+    match query {
+        Query::Never(_) => "No run may reach a marking where the formula's condition is false.",
+        Query::Possibly(_) => "Some run must reach a marking where the formula's condition is true.",
+        Query::Bound(_) => "The most tokens that the formula's places ever hold together.",
+        Query::Ltl(_) => "No run may make the formula false. A run that ends stays in its last marking.",
+        Query::Ctl(_) | Query::Progress(_) => "The initial marking must satisfy the formula.",
+    }
+}
+
+fn assertion(formula: &Expr, fair_choice: bool) -> String {
     let fairness =
         if fair_choice { " A choice that is met again and again is taken to be made in every way." } else { "" };
     format!("No run may make {} false, judged from just after its first step.{fairness}", text(formula))

@@ -56,9 +56,12 @@ impl Lowering<'_> {
                 Condition::Enabled(self.matched(patterns, Matching::Prefix, bindings)?)
             }
             Form::Chain(first, links) => match links[0] {
-                (operator @ (Binary::And | Binary::Or), _) => {
+                (operator @ (Binary::And | Binary::Or | Binary::BitAnd | Binary::BitOr), _) => {
                     let parts = [&**first].into_iter().chain(links.iter().map(|(_, part)| part));
-                    return self.junction(operator == Binary::And, parts.map(|part| (part, bindings)));
+                    return self.junction(
+                        matches!(operator, Binary::And | Binary::BitAnd),
+                        parts.map(|part| (part, bindings)),
+                    );
                 }
                 (Binary::Implies, ref then) => {
                     let denial = self.formula::<L>(first, bindings)?.negated();
@@ -180,7 +183,7 @@ impl Lowering<'_> {
             _ if word.is_some_and(|word| self.scope.lookup(word, bindings).is_some()) => return Ok(None),
             _ => {}
         }
-        if let Some(word) = word.filter(|&word| !self.is_event(word)) {
+        if let Some(word) = word.filter(|&word| L::event(<_>::default()).is_none() || !self.is_event(word)) {
             if let Some(truth) = self.literal(word, bindings) {
                 return Ok(Some(L::state(Condition::constant(truth))));
             }
@@ -230,6 +233,7 @@ impl Lowering<'_> {
         match self.scope.labels.spelling(word) {
             "deadlock" if self.vocabulary.is_some() => stuck(false),
             "terminated" if self.vocabulary.is_some() => stuck(true),
+            "stuck" if self.vocabulary.is_some() => Ok(Some(Condition::Stuck)),
             "ERROR" => self.names(span).map(|_| Some(Condition::Failed)),
             _ => Ok(None),
         }

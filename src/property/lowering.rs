@@ -1,129 +1,19 @@
-//! Makes checks: resolves labels, and gives each check the observers of its fluents.
-
-use std::sync::Arc;
+//! Resolves the labels and fluents of one property.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Lowered;
-use super::describe::describe;
 use super::library::Library;
-use super::vocabulary::{Vocabulary, quoted};
+use super::vocabulary::Vocabulary;
 use crate::fsp::labels::Label;
 use crate::fsp::scope::{Bindings, Scope};
-use crate::fsp::syntax::{
-    self,
-    tree::{Declaration, Item, Pattern, Property},
-};
-use crate::model::{Automaton, Check, EventId, EventSet, Linear, LocalArc, Network, PlaceId, Role, StateId};
-use crate::source::{Source, Span};
+use crate::fsp::syntax::tree::Pattern;
+use crate::model::{Automaton, EventId, EventSet, Linear, LocalArc, PlaceId, Role, StateId};
+use crate::source::{Diagnostic, Span};
 
 /// Quantities that differ only in a variable are shown along a trace if there are no more than this.
-const MOST_WATCHED: usize = 8;
-
-/// Makes the checks of one model.
-pub struct Checker<'a> {
-    scope: &'a mut Scope,
-    vocabulary: &'a Vocabulary,
-    library: &'a Library<'a>,
-    /// The text of the property files' declarations.
-    declarations: Arc<str>,
-    fair_choice: bool,
-    observed: FxHashMap<Vec<Label>, Arc<Network>>,
-}
-
-impl<'a> Checker<'a> {
-    pub fn new(
-        scope: &'a mut Scope,
-        vocabulary: &'a Vocabulary,
-        library: &'a Library,
-        declarations: Arc<str>,
-        fair_choice: bool,
-    ) -> Self {
-        Self {
-            scope,
-            vocabulary,
-            library,
-            declarations,
-            fair_choice,
-            observed: FxHashMap::from_iter([(vec![], vocabulary.network.clone())]),
-        }
-    }
-
-    /// The check for a property that stands alone.
-    pub fn parse(&mut self, name: String, source: &Source) -> Lowered<Check> {
-        let property = syntax::property(source, &mut self.scope.labels)?;
-        self.check(name, &property, &Bindings::new())
-    }
-
-    /// The checks that a declaration asks for, if any.
-    pub fn declared(&mut self, declaration: &Declaration) -> Lowered<Vec<Check>> {
-        match &declaration.item {
-            Item::Check(name, property) => Ok(vec![self.check(name.clone(), property, &Bindings::new())?]),
-            Item::Assertion(heading, formula) => {
-                let name = heading.name.span.text();
-                let check = self.parse(name.into(), &Source::new(name, format!("assert {name}")))?;
-                Ok(vec![Check { meaning: super::describe::assertion(formula, self.fair_choice), ..check }])
-            }
-            Item::Progress(name, indices, goal) => {
-                let family = self.scope.family(name.word, &indices.pieces, &indices.span, &Bindings::new())?;
-                let member = |(label, bindings): (Label, Bindings)| {
-                    let mut lowering = Lowering::new(self.scope, Some(self.vocabulary), self.library);
-                    let (query, opening) = (lowering.progress(goal, &bindings)?, lowering.opening);
-                    let mut spell = |pattern: &Pattern| -> Lowered<String> {
-                        let labels = self.scope.actions(pattern, &bindings)?;
-                        Ok(format!(
-                            "{{{}}}",
-                            labels.into_iter().map(|label| quoted(&self.scope.labels.text(label))).join(", ")
-                        ))
-                    };
-                    let trigger = goal.trigger.as_ref().map(&mut spell).transpose()?;
-                    let text = format!(
-                        "progress {}{}",
-                        trigger.map_or(String::new(), |set| format!("if {set} then ")),
-                        spell(&goal.actions)?
-                    );
-                    let check = Check::new(self.scope.labels.text(label), self.vocabulary.network.clone(), query);
-                    let meaning = super::describe::progress(goal) + &binding_note(&bindings, self.scope);
-                    let warnings = std::mem::take(&mut self.scope.warnings);
-                    Ok(Check { text, opening, meaning, warnings, ..check })
-                };
-                family.into_iter().map(member).collect()
-            }
-            _ => Ok(Vec::new()),
-        }
-    }
-
-    fn check(&mut self, name: String, property: &Property, bindings: &Bindings) -> Lowered<Check> {
-        let fair_choice = self.fair_choice && property.fair_choice;
-        let unfair = property.fair_choice && !fair_choice;
-        let mut lowering = Lowering::new(self.scope, Some(self.vocabulary), self.library);
-        let query = lowering.query(property, fair_choice, bindings)?;
-        let Lowering { fluents, mut watched, opening, .. } = lowering;
-        if watched.len() > MOST_WATCHED {
-            watched.retain(|&(_, _, bound)| !bound);
-        }
-        let base = &self.vocabulary.network;
-        let network = self.observed.entry(fluents.iter().map(|fluent| fluent.name).collect()).or_insert_with(|| {
-            let mut network = Network::clone(base);
-            fluents.iter().for_each(|fluent| _ = network.add_automaton(fluent.observer(self.scope)));
-            Arc::new(network)
-        });
-        Ok(Check {
-            text: property.span.text().to_owned() + if unfair { " assuming no fairness" } else { "" },
-            declarations: self.declarations.clone(),
-            warnings: std::mem::take(&mut self.scope.warnings),
-            meaning: describe(property, fair_choice),
-            watched: watched
-                .into_iter()
-                .map(|(text, sum, _)| (text, sum))
-                .unique_by(|(text, _)| text.clone())
-                .collect(),
-            opening,
-            ..Check::new(name, network.clone(), query)
-        })
-    }
-}
+pub const MOST_WATCHED: usize = 8;
 
 /// " (i = 1, j = 2)", or nothing.
 pub fn binding_note(bindings: &Bindings, scope: &Scope) -> String {
@@ -137,7 +27,7 @@ pub fn binding_note(bindings: &Bindings, scope: &Scope) -> String {
 
 /// A fluent that a property uses.
 pub struct Observed {
-    name: Label,
+    pub name: Label,
     pub on: EventSet,
     pub off: EventSet,
     pub initially: bool,
@@ -149,7 +39,7 @@ impl Observed {
         StateId((truth != self.initially).into())
     }
 
-    fn observer(&self, scope: &Scope) -> Automaton {
+    pub fn observer(&self, scope: &Scope) -> Automaton {
         let changes = self.on.iter().map(|event| (event, true)).chain(self.off.iter().map(|event| (event, false)));
         let arcs = changes.cartesian_product(0..2).map(|((event, truth), from)| LocalArc {
             event,
@@ -236,7 +126,7 @@ impl<'a> Lowering<'a> {
         let message = format!("the target has no event `{}`", self.scope.labels.text(label));
         let longer = !names.events.under(label, &mut self.scope.labels).is_empty();
         let hidden = !names.hidden.under(label, &mut self.scope.labels).is_empty();
-        let advised = |complaint: crate::source::Diagnostic, labels: &_| match (hidden, longer) {
+        let advised = |complaint: Diagnostic, labels: &_| match (hidden, longer) {
             (_, true) => complaint.hint("`progress` needs whole labels, with all their indices"),
             (true, _) => complaint.hint("it is hidden inside a component, where properties cannot see it"),
             _ => names.events.advise(complaint, label, labels),

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 use super::Lowered;
 use super::formulas::lone_word;
 use super::lowering::{Lowering, Matching};
-use crate::fsp::labels::Value;
+use crate::fsp::labels::{Value, Word};
 use crate::fsp::scope::Bindings;
-use crate::fsp::syntax::tree::{Binary, Expr, Form, Piece, Quantifier, Set, Unary};
+use crate::fsp::syntax::tree::{Binary, Expr, Form, Pattern, Piece, Quantifier, Set, Unary};
 use crate::model::{Condition, EventId, Linear};
 use crate::source::{Diagnostic, Span};
 
@@ -104,7 +104,8 @@ impl Lowering<'_> {
     /// Where declarations overlap, the longest label decides, and then the later one.
     fn durations(&mut self, longest: bool, span: &Span) -> Lowered<Linear> {
         if self.library.durations.is_empty() {
-            return Err(span.error("no event has a duration").hint("declare some, as in `duration send = 1..3`"));
+            let warning = span.warning("no event has a duration, so `time` is always 0");
+            self.scope.warn(span, |_| warning.hint("declare some, as in `duration send = 1..3`"));
         }
         let mut chosen = FxHashMap::<EventId, (usize, i32)>::default();
         for &(pattern, low, high) in &self.library.durations {
@@ -116,10 +117,7 @@ impl Lowering<'_> {
                         .to(&high.span)
                         .error("a duration is a number from 0 up, or a range from low to high"));
                 }
-                let exact = crate::fsp::syntax::tree::Pattern {
-                    pieces: vec![Piece::Literal(label)],
-                    span: pattern.span.clone(),
-                };
+                let exact = Pattern { pieces: vec![Piece::Literal(label)], span: pattern.span.clone() };
                 let entry = (self.scope.labels.prefixes(label).count(), if longest { ends.1 } else { ends.0 });
                 for event in self.events(&exact, &bindings)?.iter() {
                     chosen
@@ -159,7 +157,7 @@ impl Lowering<'_> {
                 }
                 return Ok(total);
             }
-            Form::Chain(first, links) if is_arithmetic(links[0].0) => {
+            Form::Chain(first, links) if links.iter().all(|&(operator, _)| is_arithmetic(operator)) => {
                 let first = self.sum(first, bindings)?;
                 return links
                     .iter()
@@ -203,7 +201,7 @@ impl Lowering<'_> {
         Ok(Sum { linear, time: 0 })
     }
 
-    fn no_number(&self, expr: &Expr, word: Option<crate::fsp::labels::Word>, bindings: &Bindings) -> Diagnostic {
+    fn no_number(&self, expr: &Expr, word: Option<Word>, bindings: &Bindings) -> Diagnostic {
         let text = expr.span.text();
         let error = expr.span.error(format!("`{text}` is not a number"));
         let error = error.hint(match text.starts_with(char::is_uppercase) {
@@ -226,9 +224,15 @@ impl Lowering<'_> {
             (Binary::Subtract, ..) => left.add(&right, -1, span).map(|()| left),
             (Binary::Multiply, _, Some(factor)) => left.times(factor, span),
             (Binary::Multiply, Some(factor), _) => right.times(factor, span),
-            (_, _, Some(0)) => Err(span.error("division by zero")),
+            (Binary::Divide | Binary::Remainder, _, Some(0)) => Err(span.error("division by zero")),
             (Binary::Divide, Some(a), Some(b)) => Ok(Sum::constant(a / b)),
-            (_, Some(a), Some(b)) => Ok(Sum::constant(a % b)),
+            (Binary::Remainder, Some(a), Some(b)) => Ok(Sum::constant(a % b)),
+            (Binary::BitAnd, Some(a), Some(b)) => Ok(Sum::constant(a & b)),
+            (Binary::BitOr, Some(a), Some(b)) => Ok(Sum::constant(a | b)),
+            (Binary::BitXor, Some(a), Some(b)) => Ok(Sum::constant(a ^ b)),
+            (Binary::ShiftLeft, _, Some(bits @ 0..=61)) => left.times(1 << bits, span),
+            (Binary::ShiftRight, Some(a), Some(bits @ 0..=61)) => Ok(Sum::constant(a >> bits)),
+            (Binary::ShiftLeft | Binary::ShiftRight, Some(_), Some(_)) => Err(span.error("a shift is by 0 to 61 bits")),
             _ => Err(span
                 .error("this is not linear")
                 .hint("counts can be added, subtracted and multiplied by constants")),
@@ -237,7 +241,11 @@ impl Lowering<'_> {
 }
 
 fn is_arithmetic(operator: Binary) -> bool {
-    matches!(operator, Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Divide | Binary::Remainder)
+    use Binary::*;
+    matches!(
+        operator,
+        Add | Subtract | Multiply | Divide | Remainder | BitAnd | BitOr | BitXor | ShiftLeft | ShiftRight
+    )
 }
 
 /// How a sum compares with zero.

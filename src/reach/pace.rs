@@ -6,6 +6,8 @@ use crate::schedule::Turn;
 
 /// Smaller allocations are not worth a question to the system.
 const NOTABLE_BYTES: usize = 1 << 20;
+/// A list that is smaller than this grows fourfold.
+const AMPLE_BYTES: usize = 1 << 27;
 /// Units of work between looks at the clock. A unit is about one step of the network.
 const CLOCK_PERIOD: usize = 1 << 12;
 /// Looks at the clock between looks at the memory in use.
@@ -38,7 +40,9 @@ pub fn ask_room(bytes: usize, turn: &Turn) -> Result<(), Stopped> {
 pub fn reserve<T>(list: &mut Vec<T>, more: usize, turn: &Turn) -> Result<(), Stopped> {
     if list.capacity() - list.len() < more {
         ask_room((list.len() + more) * size_of::<T>(), turn)?;
-        list.try_reserve(more).map_err(|_| Stopped::Memory)?;
+        // Spare capacity costs no memory until it is used, and a copy that is left behind does.
+        let ample = if size_of_val(&list[..]) < AMPLE_BYTES { 3 * list.len() } else { 0 };
+        list.try_reserve(more.max(ample)).map_err(|_| Stopped::Memory)?;
     }
     Ok(())
 }

@@ -122,10 +122,8 @@ impl Waiter<'_> {
             return format!("{who} has stopped in {state}");
         }
         let wishes = offers.iter().map(|offer| format!("{} (needs {})", offer.event, offer.needs.join(", ")));
-        format!(
-            "{who} in {state} waits for {}",
-            words::some_of(wishes, offers.len(), MOST_OFFERS_IN_A_SENTENCE, " or ")
-        )
+        let place = if state == process { String::new() } else { format!(" in {state}") };
+        format!("{who}{place} waits for {}", words::some_of(wishes, offers.len(), MOST_OFFERS_IN_A_SENTENCE, " or "))
     }
 }
 

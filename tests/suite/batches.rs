@@ -54,6 +54,8 @@ fn a_wrong_expected_answer_is_loud() {
     scratch.write("models/expected.csv", manifest.replace("VALUE", "2"));
     let finished = scratch.quipu(&compare(&["--expected", "./models/expected.csv"])).exits(1);
     finished.prints("DISAGREEMENT models/ring.lts -D N=3: Gap: auto says 1, reach says 1, expected 2");
+    scratch.write("models/expected.csv", manifest.replace("VALUE", "2").replace("Gap", "Gaps"));
+    scratch.quipu(&compare(&["--expected", "models/expected.csv"])).says("expected for `Gaps`").says("mean `Gap`?");
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn no_cell_starts_a_formula() {
 #[test]
 fn a_deadlock_says_who_waits_and_an_error_who_fails() {
     let scratch = Scratch::with("stuck.lts", "P = (a -> b -> P).\nQ = (b -> a -> Q).");
-    scratch.quipu(&["check", "stuck.lts"]).exits(1).prints("P in P waits for a (needs Q)");
+    scratch.quipu(&["check", "stuck.lts"]).exits(1).prints("P waits for a (needs Q)");
     scratch.write("wrong.lts", "P = (a -> a -> b -> P).\nproperty TURNS = (a -> b -> TURNS).\n||S = (P || TURNS).");
     scratch.quipu(&["check", "wrong.lts"]).exits(1).prints("property TURNS does not allow a");
 }
@@ -87,9 +87,10 @@ fn limits_leave_a_row_for_every_check() {
     let scratch = Scratch::with("vast.lts", VAST);
     scratch.quipu(&["explore", "vast.lts", "--timeout", "0.05"]).exits(3).says("--timeout");
     scratch.quipu(&["explore", "vast.lts", "--memory", "40"]).exits(3).says("--memory");
-    scratch.write("slow.lts", "P = (a -> b -> P).\n||ALL = forall [i:1..400000] p[i]:P.");
+    scratch
+        .write("slow.lts", "P = (a -> b -> P).\n||ALL = forall [i:1..400000] p[i]:P.\ncheck Few = always count(p) < 9");
     let rows = scratch.quipu(&["check", "slow.lts", "--timeout", "0.001", "--format", "csv"]).exits(3).records();
-    assert_eq!(rows.len(), 2);
+    assert_eq!(rows.iter().map(|row| &row["check"]).collect::<Vec<_>>(), ["deadlock_free", "error_free", "Few"]);
     assert!(rows.iter().all(|row| row["verdict"] == "unknown" && row["note"].contains("--timeout")), "{rows:?}");
 }
 

@@ -6,6 +6,8 @@ mod browser;
 
 mod commands;
 
+mod front_end;
+
 mod manual;
 
 mod nets;

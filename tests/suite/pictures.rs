@@ -3,7 +3,7 @@
 use quick_xml::Reader;
 use quick_xml::events::Event;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, project, records};
 
 /// A net whose names are markup in every format that we write.
 pub const AWKWARD_NET: &str = r#"<pnml><net id="n" type="http://www.pnml.org/version-2009/grammar/ptnet">
@@ -45,7 +45,22 @@ fn names_stay_text() {
 
 #[test]
 fn a_graph_too_large_to_lay_out_is_offered_as_dot() {
-    let scratch = Scratch::with("m.lts", "C = AT[0], AT[i:0..999] = (tick -> AT[(i+1)%1000]).");
+    let scratch = Scratch::with("m.lts", "C = AT[0], AT[i:0..1999] = (tick -> AT[(i+1)%2000]).");
     scratch.quipu(&["draw", "m.lts"]).exits(2).says("--format dot");
-    assert_eq!(scratch.quipu(&["draw", "m.lts", "--format", "dot"]).exits(0).stdout.matches(" -> ").count(), 1000);
+    assert_eq!(scratch.quipu(&["draw", "m.lts", "--format", "dot"]).exits(0).stdout.matches(" -> ").count(), 2000);
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn every_model_of_the_corpus_can_be_drawn() {
+    let (scratch, corpus) = (Scratch::default(), project("../shared/corpus/fsp"));
+    for row in records(&std::fs::read_to_string(corpus.join("expected.csv")).unwrap()) {
+        let model = corpus.join(&row["file"]);
+        let mut arguments = vec!["draw", model.to_str().unwrap()];
+        arguments.extend(["-t", &row["target"]].iter().filter(|_| row["target"] != "DEFAULT"));
+        let finished = scratch.quipu(&arguments);
+        let is_drawn =
+            finished.status == 0 && count(&finished.stdout, "ellipse") > 0 && !finished.stdout.contains("NaN");
+        assert!(is_drawn || finished.stderr.contains("--format dot"), "{row:?}: {}", finished.stderr);
+    }
 }

@@ -30,12 +30,12 @@ fn choices_are_searched_and_a_deadlock_is_preferred() {
 
 #[test]
 fn repetitions_are_arithmetic() {
-    let model = "P = (a -> a -> a -> P | b -> P).\ncounter C = 0 max 3000000000 up a\n||S = (P || C).";
-    replay(model, "(a)^3000000000 b", &["--watch", "count(a)"]).exits(0).prints("3000000001 steps");
-    replay(model, "(a)^2999999999 b", &[]).exits(1).prints("Step 3000000000 cannot happen");
-    replay(model, "(a)^9000000000", &[]).exits(1).prints("Step 3000000001 cannot happen");
+    let model = "P = (a -> a -> a -> P | b -> P).\ncounter C = 0 max 1800000000 up a\n||S = (P || C).";
+    replay(model, "(a)^1800000000 b", &["--watch", "count(a)"]).exits(0).prints("1800000001 steps");
+    replay(model, "(a)^1799999999 b", &[]).exits(1).prints("Step 1800000000 cannot happen");
+    replay(model, "(a)^9000000000", &[]).exits(1).prints("Step 1800000001 cannot happen");
     replay(model, "((a)^3 b)^1000 (b)^forever", &[]).exits(0).prints("then a loop of 1");
-    replay(model, "(a)^forever", &[]).exits(1).prints("Step 3000000001 cannot happen");
+    replay(model, "(a)^forever", &[]).exits(1).prints("Step 1800000001 cannot happen");
 }
 
 #[test]

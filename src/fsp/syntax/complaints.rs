@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use pest::error::{Error, ErrorVariant, InputLocation};
 
-use super::{Rule, brackets};
+use super::{Rule, code};
 use crate::source::{Diagnostic, Source};
 
 const DECLARATIONS: &str = "const range set property counter check bound duration fluent assert constraint progress \
@@ -22,7 +22,19 @@ pub fn explain(source: &Source, start: Rule, error: &Error<Rule>) -> Diagnostic 
     let place = Place { before, after, found, expected: &expected.clone() };
 
     // Whatever may go on after any name or number only clutters the list.
-    let optional = [Rule::index, Rule::open_index, Rule::arguments, Rule::parameters, Rule::semicolon, Rule::sign];
+    let optional = [
+        Rule::index,
+        Rule::open_index,
+        Rule::arguments,
+        Rule::parameters,
+        Rule::semicolon,
+        Rule::sign,
+        Rule::k_else,
+        Rule::extension,
+        Rule::relabelling,
+        Rule::hiding,
+        Rule::priority,
+    ];
     let in_label = expected.contains(&Rule::index) && expected.contains(&Rule::dot);
     let needed = |rule: &Rule| !(optional.contains(rule) || in_label && matches!(rule, Rule::dot | Rule::backslash));
     if expected.iter().any(needed) {
@@ -37,6 +49,10 @@ pub fn explain(source: &Source, start: Rule, error: &Error<Rule>) -> Diagnostic 
         "" => "the end of the text".into(),
         "\u{FFFD}" => "a byte that is not UTF-8".into(),
         "\0" => "a zero byte".into(),
+        _ if !found.is_ascii() || found.contains(char::is_control) => {
+            let code = found.chars().map(|letter| format!("U+{:04X}", u32::from(letter))).join(" ");
+            format!("`{}` ({code})", found.escape_debug())
+        }
         _ => format!("`{found}`"),
     };
     let message = match wanted.split_last() {
@@ -44,7 +60,8 @@ pub fn explain(source: &Source, start: Rule, error: &Error<Rule>) -> Diagnostic 
         Some((only, [])) => format!("expected {only}, found {seen}"),
         Some((last, others)) => format!("expected {} or {last}, found {seen}", others.join(", ")),
     };
-    let start = if found.is_empty() { before.trim_end().len() } else { position };
+    let last = || code(before).filter(|(_, byte)| !byte.is_ascii_whitespace()).last().map_or(0, |(at, _)| at + 1);
+    let start = if found.is_empty() { last() } else { position };
     place.advise(source.span(start..start + found.len()).error(message))
 }
 
@@ -73,6 +90,9 @@ impl Place<'_> {
         let upper_case = self.found.starts_with(|letter: char| letter.is_ascii_uppercase());
         let hint = match self.found {
             "\0" => "save the file as UTF-8, or as UTF-16 with a byte-order mark",
+            "“" | "”" => "use straight quotes: `\"`",
+            "→" => "write an arrow as `->`",
+            "–" | "—" | "−" => "write a plain `-`",
             _ if !self.found.is_ascii() => "outside comments and quotes, only ASCII letters and marks are allowed",
             "\"" => "a name in quotes must be closed on the same line",
             _ if self.expects(Rule::k_leads) => {
@@ -82,6 +102,31 @@ impl Place<'_> {
             }
             "|" | ")" | "," | "." if self.expects(Rule::arrow) && !self.expects(Rule::close) => {
                 "a branch ends in a process, whose name begins with a capital letter: `a -> b -> P`"
+            }
+            "." if self.before.ends_with("..") => "a range has two dots: `0..3`",
+            "{" if self.expects(Rule::body) && self.before.trim_end().ends_with('=') => {
+                "a set is declared as `set S = {a, b}`, and actions go in parentheses: `P = ({a, b} -> P).`"
+            }
+            "(" if self.expects(Rule::label) || self.expects(Rule::branch) => {
+                "a branch begins with an action; parentheses hold a whole choice, after `=` or `->`"
+            }
+            "||" if self.expects(Rule::term) || self.expects(Rule::terms) => {
+                "`||` stands between two processes, and nothing comes before this one"
+            }
+            "when" if self.expects(Rule::body) => "`when` only begins a branch: write `a -> (when (x) b -> P)`",
+            "=" if self.expects(Rule::hiding) => {
+                "this looks like a new definition, but the one before it is unfinished"
+            }
+            "if" | "then" | "else" | "when" | "forall" | "exists"
+                if self.expects(Rule::label) || self.expects(Rule::lower) =>
+            {
+                "this word is reserved; an action of that name goes in double quotes"
+            }
+            _ if lower_case && self.before.ends_with(']') && self.expects(Rule::dot) => {
+                "the parts of a label are joined by dots, as in `a[1].b`"
+            }
+            _ if self.expects(Rule::becomes) && !self.expects(Rule::arrow) && self.found != "->" => {
+                "the name of a definition is followed by `=`"
             }
             "->" if self.expects(Rule::becomes) => "a definition looks like `P = (a -> P).`",
             "->" if self.expects(Rule::close) => "only an action can stand before `->`; actions begin in lower case",
@@ -109,11 +154,18 @@ impl Place<'_> {
             _ if self.expects(Rule::body) && lower_case && self.after.contains("->") => {
                 "actions go in parentheses: `P = (a -> P).`"
             }
+            _ if self.expects(Rule::bar) && (lower_case || self.found == "{") => "is a `|` missing before this branch?",
+            _ if self.expects(Rule::declaration) => {
+                "a process looks like `P = (a -> b -> P).`, and comments begin with `//`"
+            }
             _ if self.expects(Rule::arrow) => "actions are joined by `->`, as in `a -> b -> P`",
             _ => {
                 let closes = [Rule::close, Rule::close_index, Rule::close_set].iter().any(|&rule| self.expects(rule));
                 return match self.unclosed().filter(|_| closes) {
                     Some((line, bracket)) => error.hint(format!("the `{bracket}` on line {line} is still open")),
+                    None if self.expects(Rule::condition) || self.expects(Rule::formula) => {
+                        error.hint("a condition looks like `count(a) - count(b) <= 1` or `at(BUSY) == 0`")
+                    }
                     None => error,
                 };
             }
@@ -124,10 +176,10 @@ impl Place<'_> {
     /// The innermost open bracket and its line.
     fn unclosed(&self) -> Option<(usize, char)> {
         let mut open = Vec::new();
-        for (position, bracket) in brackets(self.before) {
+        for (position, bracket) in code(self.before) {
             if b"([{".contains(&bracket) {
                 open.push((position, bracket));
-            } else {
+            } else if b")]}".contains(&bracket) {
                 open.pop();
             }
         }

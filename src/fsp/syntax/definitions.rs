@@ -77,13 +77,12 @@ impl Builder<'_> {
         let initial = self.optional(node, Rule::expression, Self::expression)?;
         let mut counter = Counter { initial, ..Counter::default() };
         for clause in node.all(Rule::clause) {
-            let operand = &clause.children[1];
             match clause.children[0].rule {
-                Rule::k_up => counter.up.push(self.pattern(operand)?),
-                Rule::k_down => counter.down.push(self.pattern(operand)?),
-                Rule::k_zero => counter.zero.push(self.pattern(operand)?),
+                Rule::k_up => counter.up.extend(self.each(clause, Rule::label, Self::pattern)?),
+                Rule::k_down => counter.down.extend(self.each(clause, Rule::label, Self::pattern)?),
+                Rule::k_zero => counter.zero.extend(self.each(clause, Rule::label, Self::pattern)?),
                 _ if counter.max.is_some() => return Err(self.span(clause).error("this counter already has a `max`")),
-                _ => counter.max = Some(self.expression(operand)?),
+                _ => counter.max = Some(self.expression(&clause.children[1])?),
             }
         }
         Ok(counter)
@@ -138,7 +137,7 @@ impl Builder<'_> {
             return Err(error.hint("give the action another name and hide it, as in `P = (step -> P) \\ {step}.`"));
         }
         Ok(Branch {
-            guard: self.optional(node, Rule::expression, Self::expression)?,
+            guard: self.optional(node, Rule::expression, Self::expression)?.map(Box::new),
             actions: self.each(node, Rule::label, Self::pattern)?,
             then: self.conditional(node.get(Rule::body), Self::body)?,
         })

@@ -33,8 +33,11 @@ impl Dialect {
             "|" if fsp => (Binary::BitOr, 7),
             "^" => (Binary::BitXor, 8),
             "&" if fsp => (Binary::BitAnd, 9),
-            "||" | "|" | "\\/" | "or" => (Binary::Or, 3),
-            "&&" | "&" | "/\\" | "and" => (Binary::And, 5),
+            // Between conditions, these are connectives.
+            "|" => (Binary::BitOr, 3),
+            "&" => (Binary::BitAnd, 5),
+            "||" | "\\/" | "or" => (Binary::Or, 3),
+            "&&" | "/\\" | "and" => (Binary::And, 5),
             "U" | "until" => (Binary::Until, temporal),
             "W" | "weakuntil" => (Binary::WeakUntil, temporal),
             "R" | "V" | "release" => (Binary::Release, temporal),
@@ -195,7 +198,7 @@ impl Builder<'_> {
     }
 
     fn pieces(&mut self, whole: &Node, nodes: &[Node]) -> Built<Pattern> {
-        let mut pieces = Vec::new();
+        let mut pieces = Vec::with_capacity(nodes.iter().filter(|node| node.rule != Rule::dot).count());
         for node in nodes {
             pieces.push(match node.rule {
                 Rule::lower => Piece::Word(self.name(node).word),
@@ -220,8 +223,8 @@ impl Builder<'_> {
         let variable = take(&mut rest, Rule::binder).map(|binder| self.name(&binder.children[0]).word);
         let domain = match rest {
             [set, _] if set.rule == Rule::set => Domain::Set(self.set(set)?),
-            [low, _, high, _] => Domain::Range(self.expression(low)?, self.expression(high)?),
-            _ => Domain::Value(self.expression(&rest[0])?),
+            [low, _, high, _] => Domain::Range(self.expression(low)?.into(), self.expression(high)?.into()),
+            _ => Domain::Value(self.expression(&rest[0])?.into()),
         };
         Ok(Piece::Index(variable, domain))
     }

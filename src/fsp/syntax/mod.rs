@@ -12,7 +12,7 @@ use pest::iterators::Pair;
 use self::grammar::{Grammar, Rule};
 use self::tree::{Declaration, Expr, Name, Property};
 use super::labels::Labels;
-use super::limits::{self, NESTING};
+use super::limits::{self, NESTING, TEXT};
 use crate::source::{Diagnostic, Source, Span};
 
 mod grammar {
@@ -27,6 +27,10 @@ type Built<T> = Result<T, Diagnostic>;
 
 /// Reads a model or a file of checks.
 pub fn declarations(source: &Source, labels: &mut Labels) -> Built<Vec<Declaration>> {
+    if source.text().len() > TEXT {
+        let error = source.span(TEXT..TEXT).error(format!("the text goes on past the limit of {} MiB", TEXT >> 20));
+        return Err(error.hint("use indices and `forall` in place of generated text"));
+    }
     let file = parse(Rule::file, source)?;
     let mut builder = Builder { source, labels, depth: 0 };
     file.all(Rule::declaration).filter_map(|node| builder.declaration(&node.children[0]).transpose()).collect()
@@ -50,31 +54,32 @@ fn parse(rule: Rule, source: &Source) -> Built<Node> {
 
 /// The parser recurses on brackets, so their depth is bounded before it starts.
 fn check_brackets(source: &Source) -> Built<()> {
-    let mut depth = 0;
-    for (position, bracket) in brackets(source.text()) {
-        depth = if b"([{".contains(&bracket) { depth + 1 } else { usize::saturating_sub(depth, 1) };
-        if depth > NESTING {
+    let mut depths = [0_usize; 3];
+    for (position, byte) in code(source.text()) {
+        let Some(bracket) = b"([{)]}".iter().position(|&bracket| bracket == byte) else { continue };
+        depths[bracket % 3] = depths[bracket % 3].saturating_add_signed(if bracket < 3 { 1 } else { -1 });
+        if depths.iter().sum::<usize>() > NESTING {
             return Err(limits::too_deep(&source.span(position..position + 1)));
         }
     }
     Ok(())
 }
 
-/// The brackets outside comments and quotes, with their positions.
-fn brackets(text: &str) -> impl Iterator<Item = (usize, u8)> {
+/// The bytes outside comments, with their positions. A name in quotes gives only its last.
+fn code(text: &str) -> impl Iterator<Item = (usize, u8)> {
     let mut next = 0;
     std::iter::from_fn(move || {
         loop {
-            let position = next;
-            next += match text.as_bytes()[position..] {
+            let rest = &text.as_bytes()[next..];
+            next += match rest {
                 [] => return None,
-                [b'/', b'/', ..] => text[position..].find('\n')?,
-                [b'/', b'*', ..] => text[position + 2..].find("*/")? + 4,
-                [b'"', ..] => text[position + 1..].find(['"', '\n'])? + 2,
+                [b'/', b'/', ..] => text[next..].find('\n')?,
+                [b'/', b'*', ..] => text[next + 2..].find("*/")? + 4,
+                [b'"', ..] => text[next + 1..].find(['"', '\n'])? + 2,
                 _ => 1,
             };
-            if b"([{}])".contains(&text.as_bytes()[position]) {
-                return Some((position, text.as_bytes()[position]));
+            if !matches!(rest, [b'/', b'/' | b'*', ..]) {
+                return Some((next - 1, text.as_bytes()[next - 1]));
             }
         }
     })
@@ -91,7 +96,9 @@ struct Node {
 impl Node {
     fn new(pair: Pair<Rule>) -> Self {
         let (rule, span) = (pair.as_rule(), pair.as_span());
-        let children: Vec<_> = pair.into_inner().map(Self::new).collect();
+        let inner = pair.into_inner();
+        let mut children = Vec::with_capacity(inner.len());
+        children.extend(inner.map(Self::new));
         Self { rule, start: span.start(), end: children.last().map_or(span.end(), |last| last.end), children }
     }
 
@@ -155,7 +162,9 @@ impl<'a> Builder<'a> {
     }
 
     fn each<T>(&mut self, node: &Node, rule: Rule, build: fn(&mut Self, &Node) -> Built<T>) -> Built<Vec<T>> {
-        node.all(rule).map(|child| build(self, child)).collect()
+        // Collecting would leave room for four in each of a great many lists of one.
+        let mut built = Vec::with_capacity(node.all(rule).count());
+        node.all(rule).try_for_each(|child| build(self, child).map(|one| built.push(one))).map(|()| built)
     }
 
     fn optional<T>(&mut self, node: &Node, rule: Rule, build: fn(&mut Self, &Node) -> Built<T>) -> Built<Option<T>> {

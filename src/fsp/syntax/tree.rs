@@ -105,8 +105,8 @@ pub enum Piece {
 #[derive(Clone, Debug)]
 pub enum Domain {
     /// One value, or the name of a range or a set.
-    Value(Expr),
-    Range(Expr, Expr),
+    Value(Box<Expr>),
+    Range(Box<Expr>, Box<Expr>),
     Set(Set),
 }
 
@@ -158,7 +158,7 @@ pub enum Body {
 
 #[derive(Debug)]
 pub struct Branch {
-    pub guard: Option<Expr>,
+    pub guard: Option<Box<Expr>>,
     pub actions: Vec<Pattern>,
     pub then: Body,
 }

@@ -7,8 +7,10 @@ use crate::schedule::Turn;
 /// The position of a state in its store.
 pub type Node = u32;
 
-const EMPTY: u64 = 0;
+const EMPTY: u32 = 0;
 const MOST_STATES: usize = 1 << 31;
+/// An index with fewer slots than this grows fourfold, to save rebuilding it.
+const SMALL_INDEX: usize = 1 << 20;
 
 /// States of equal length, and an open-addressed index of them that is at most half full.
 #[derive(Clone, Debug)]
@@ -16,24 +18,24 @@ pub struct Store {
     words: usize,
     len: usize,
     states: Vec<u64>,
-    /// A state's hash above its number. The hash alone gives the position, so that the index grows
-    /// without reading any state.
-    slots: Vec<u64>,
+    /// One more than a state's number, and in the bits that this leaves, part of its hash.
+    slots: Vec<u32>,
 }
 
-/// Never zero, so that no slot in use looks empty.
 #[inline(always)]
-fn hash(state: &[u64]) -> u32 {
-    let mix = |hash: u64, &word: &u64| {
-        let product = u128::from(hash ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+fn hash(state: &[u64]) -> u64 {
+    let mix = |left: u64, right: u64| {
+        let product = u128::from(left).wrapping_mul(right.into());
         (product >> 64) as u64 ^ product as u64
     };
-    (state.iter().fold(0x243F_6A88_85A3_08D3, mix).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> 32) as u32 | 1
-}
-
-#[inline(always)]
-fn home(hash: u32, slots: usize) -> usize {
-    (u64::from(hash).wrapping_mul(slots as u64) >> 32) as usize
+    // The products of a long state do not wait for each other. Each has its own factor, so that
+    // words cannot trade places.
+    let (mut sum, mut factor) = (0_u64, 0x9E37_79B9_7F4A_7C15_u64);
+    for &word in state {
+        sum = sum.wrapping_add(mix(word ^ 0x243F_6A88_85A3_08D3, factor));
+        factor = factor.wrapping_add(0xA076_1D64_78BD_642E);
+    }
+    mix(sum, 0xD6E8_FEB8_6659_FD93)
 }
 
 impl Default for Store {
@@ -89,39 +91,75 @@ impl Store {
             if wanted > MOST_STATES {
                 return Err(Stopped::TooManyStates);
             }
-            let slots = (2 * wanted).next_power_of_two();
-            ask_room(slots * size_of::<u64>(), turn)?;
-            self.grow_index(slots);
+            let slots = self.index_size(wanted);
+            ask_room(slots * size_of::<u32>(), turn)?;
+            self.rebuild_index(slots);
         }
         reserve(&mut self.states, more * self.words, turn)
     }
 
+    fn index_size(&self, states: usize) -> usize {
+        (2 * states).next_power_of_two().max((4 * self.slots.len()).min(SMALL_INDEX))
+    }
+
     #[cold]
-    fn grow_index(&mut self, size: usize) {
-        let mut slots = vec![EMPTY; size];
-        for &slot in self.slots.iter().filter(|&&slot| slot != EMPTY) {
-            let mut position = home((slot >> 32) as u32, size);
-            while slots[position] != EMPTY {
-                position = (position + 1) & (size - 1);
+    fn rebuild_index(&mut self, size: usize) {
+        const STRIDE: usize = 64;
+        // The old index goes first, so that the two are never held together.
+        self.slots = Vec::new();
+        self.slots = vec![EMPTY; size];
+        let (mut hashes, mut number) = ([0; STRIDE], 0);
+        for states in self.states.chunks(STRIDE * self.words) {
+            let hashes = &mut hashes[..states.len() / self.words];
+            hashes.iter_mut().zip(states.chunks_exact(self.words)).for_each(|(hashed, state)| *hashed = hash(state));
+            std::hint::black_box(hashes.iter().fold(0, |all, &hash| all ^ self.slots[self.home(hash)]));
+            for &hash in &*hashes {
+                let mut position = self.home(hash);
+                while self.slots[position] != EMPTY {
+                    position = (position + 1) & (size - 1);
+                }
+                number += 1;
+                self.slots[position] = self.tag(hash) | number;
             }
-            slots[position] = slot;
         }
-        self.slots = slots;
+    }
+
+    /// The bits of a slot that hold a number.
+    #[inline(always)]
+    fn mask(&self) -> u32 {
+        self.slots.len().wrapping_sub(1) as u32
+    }
+
+    #[inline(always)]
+    fn home(&self, hash: u64) -> usize {
+        ((hash >> 32) as u32 & self.mask()) as usize
+    }
+
+    #[inline(always)]
+    fn tag(&self, hash: u64) -> u32 {
+        hash as u32 & !self.mask()
+    }
+
+    /// The number of the state in a slot, if the slot is in use and has this hash; else at least `mask`.
+    #[inline(always)]
+    fn candidate(&self, slot: u32, hash: u64) -> Node {
+        (slot ^ self.tag(hash)).wrapping_sub(1)
     }
 
     /// The state's number, or else the free slot where it belongs.
     #[inline(always)]
-    fn probe(&self, state: &[u64], hash: u32) -> Result<Node, usize> {
-        let mut position = home(hash, self.slots.len());
+    fn probe(&self, state: &[u64], hash: u64) -> Result<Node, usize> {
+        let mut position = self.home(hash);
         loop {
             let slot = self.slots[position];
             if slot == EMPTY {
                 return Err(position);
             }
-            if (slot >> 32) as u32 == hash && self.holds_at(slot as Node, state) {
-                return Ok(slot as Node);
+            let node = self.candidate(slot, hash);
+            if node < self.mask() && self.holds_at(node, state) {
+                return Ok(node);
             }
-            position = position.wrapping_add(1) & self.slots.len().wrapping_sub(1);
+            position = position.wrapping_add(1) & self.mask() as usize;
         }
     }
 
@@ -139,14 +177,14 @@ impl Store {
     #[inline(always)]
     pub fn insert(&mut self, state: &[u64]) -> (Node, bool) {
         if self.len >= self.slots.len() / 2 {
-            self.grow_index(2 * self.slots.len());
+            self.rebuild_index(self.index_size(self.len + 1));
         }
         let hash = hash(state);
         match self.probe(state, hash) {
             Ok(node) => (node, false),
             Err(position) => {
                 let node = Node::try_from(self.len).expect("`reserve` refuses more states than there are numbers");
-                self.slots[position] = u64::from(hash) << 32 | u64::from(node);
+                self.slots[position] = self.tag(hash) | (node + 1);
                 self.states.extend_from_slice(state);
                 self.len += 1;
                 (node, true)
@@ -157,7 +195,7 @@ impl Store {
     /// Loads the slots of states that are about to be inserted, so that their cache misses overlap.
     #[inline(always)]
     pub fn prefetch(&self, batch: &[u64], words: usize) {
-        let slots = batch.chunks_exact(words).map(|state| self.slots[home(hash(state), self.slots.len())]);
+        let slots = batch.chunks_exact(words).map(|state| self.slots[self.home(hash(state))]);
         std::hint::black_box(slots.fold(0, |all, slot| all ^ slot));
     }
 
@@ -172,8 +210,8 @@ impl Store {
         for (part, states) in batch.chunks(STRIDE * words).enumerate() {
             for ((state, hashed), guess) in states.chunks_exact(words).zip(&mut hashes).zip(&mut guesses) {
                 *hashed = hash(state);
-                let slot = self.slots[home(*hashed, self.slots.len())];
-                *guess = std::hint::select_unpredictable((slot >> 32) as u32 == *hashed, slot as Node, 0);
+                let node = self.candidate(self.slots[self.home(*hashed)], *hashed);
+                *guess = std::hint::select_unpredictable(node < self.mask(), node, 0);
             }
             let mut doubts = 0;
             for (position, (state, &guess)) in states.chunks_exact(words).zip(&guesses).enumerate() {

@@ -1,0 +1,42 @@
+//! Reading models and properties.
+
+mod corpus;
+mod language;
+
+use std::time::Duration;
+
+use quipu::evidence::{Value, Verdict};
+use quipu::input::{Model, Selection};
+use quipu::model::Check;
+use quipu::portfolio::{self, Engine, Options};
+use quipu::reach::{self, Census};
+use quipu::schedule::Turn;
+use quipu::source::{Diagnostic, Source};
+
+fn load(text: &str) -> Result<Model, Diagnostic> {
+    Model::from_source(Source::new("m", text), &Selection::default())
+}
+
+#[track_caller]
+fn model(text: &str) -> Model {
+    load(text).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn targeting(name: &str) -> Selection {
+    Selection { target: Some(name.into()), ..Selection::default() }
+}
+
+fn census(model: &Model) -> Census {
+    reach::explore(model.network(), &Turn::alone(Duration::from_secs(120), 1, 4 << 30)).unwrap()
+}
+
+/// The reachability engine's answers: `holds`, `violated`, `unknown` or a bound's value.
+fn answers(checks: Vec<Check>) -> Vec<String> {
+    let outcomes = portfolio::run(checks, &Options { engine: Engine::Reach, jobs: 1, ..Options::default() });
+    let answer = |verdict, value| match (verdict, value) {
+        (Verdict::Holds, Some(Value::Exact(number))) => number.to_string(),
+        (Verdict::Holds, Some(Value::Unbounded)) => "unbounded".into(),
+        _ => format!("{verdict:?}").to_lowercase(),
+    };
+    outcomes.iter().map(|outcome| answer(outcome.verdict, outcome.value)).collect()
+}
