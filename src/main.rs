@@ -1,8 +1,5 @@
 //! The `quipu` command.
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() {
     quipu::cli::main()
 }

@@ -14,7 +14,6 @@ use super::arguments::{LimitArguments, ModelArguments};
 use super::terminal::{self, Spinner};
 use crate::model::Check;
 use crate::portfolio::Options;
-use crate::source::Diagnostic;
 use crate::{Design, Questions};
 
 const POLL: Duration = Duration::from_millis(10);
@@ -61,9 +60,11 @@ impl Session {
 
     /// Reads a model and its checks, and prints the warnings.
     pub fn load_checks(&self, model: &ModelArguments, questions: Questions) -> Result<(Design, Vec<Check>), Failure> {
-        let design = self.load(model)?;
-        let read = move || design.checks(&questions).map(|checks| (design, checks));
-        let (design, checks) = self.within::<Result<_, Diagnostic>>("reading the properties", read)??;
+        let model = model.clone();
+        let read = move || model.open().map(|design| (design.checks(&questions), design));
+        let (checks, design) = self.within("reading the model and its properties", read)??;
+        terminal::warn(design.warnings());
+        let checks = checks?;
         terminal::warn(&checks.iter().flat_map(|check| check.warnings.iter().cloned()).dedup().collect_vec());
         Ok((design, checks))
     }

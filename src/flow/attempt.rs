@@ -115,6 +115,10 @@ impl<'a> Attempt<'a> {
                 Progress::Refuted(Proof { windows: windows.collect(), cuts: self.case.cuts().to_vec(), steps })
             }
             Answer::Solution(values) => self.examine(&values, goal, turn),
+            Answer::Fractional(values) => {
+                self.add_lemmas(broken_lemmas(&Candidate { encoding: &self.encoding, values: &values }, self.settings));
+                Progress::Working
+            }
             Answer::Paused => Progress::Working,
             Answer::Exhausted => Progress::GaveUp,
         };

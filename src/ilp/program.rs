@@ -218,6 +218,21 @@ impl Program {
         ClauseId::new(self.clauses.len() - 1)
     }
 
+    /// A row that the clause implies, if each of its views has a declared least value: one of them
+    /// rises to its bound, and none falls.
+    pub fn relaxed(&self, clause: ClauseId) -> Option<Row> {
+        let Clause { literals, origin } = self.clauses.get(clause.index())?;
+        let (mut terms, mut least, mut rise) = (Terms::new(), 0_i64, i64::MAX);
+        for &Literal { view, bound } in literals {
+            let lower = Some(self.lower(view)).filter(|&lower| lower != NO_BOUND)?;
+            terms.push((view.var(), if view.is_negative() { 1 } else { -1 }));
+            (least, rise) = (least.checked_add(lower)?, rise.min(bound.checked_sub(lower)?));
+        }
+        merge_terms(&mut terms);
+        let rhs = least.checked_add(rise)?.checked_neg()?;
+        Some(Row { terms, rhs, is_equation: false, origin: *origin, defines: None })
+    }
+
     /// Names a sum. Sums that differ only by a factor or a constant share a variable.
     pub fn sum(&mut self, mut terms: Terms) -> Scaled {
         let offset = self.fold(&mut terms);

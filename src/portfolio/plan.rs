@@ -15,12 +15,14 @@ use crate::schedule::{Task, Team, Turn};
 use crate::{reach, reduce, walk};
 
 /// The looks at the clock for which the search runs alone, so that small models get shortest traces.
-const HEAD_START: u32 = 8;
+const HEAD_START: u32 = 2;
 const HEAD_START_OF_REACH: u32 = 1000;
 /// With more places and events than this, setting up a search is not among the cheap things.
 const SMALL: usize = 2000;
 /// About what the flow engine takes for each place and event, where its first program settles a check.
 const FLOW_TIME: Duration = Duration::from_micros(4);
+/// About what the first walks take for each place and event. They settle most checks that have a trace.
+const WALK_TIME: Duration = Duration::from_micros(1);
 
 /// Holds what the strategies share between one list of checks and the next.
 pub(super) struct Planner {
@@ -65,7 +67,7 @@ impl Planner {
             }
             Engine::Auto => vec![
                 team(1, Duration::ZERO, walks()),
-                team(4, Duration::ZERO, self.proofs(board)),
+                team(4, WALK_TIME * size as u32, self.proofs(board)),
                 team(1, Duration::ZERO, formulas()),
                 team(2, FLOW_TIME * size as u32, searches(if size <= SMALL { HEAD_START } else { 0 })),
                 team(2, FLOW_TIME * size as u32, self.reductions(board)),

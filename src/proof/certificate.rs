@@ -68,10 +68,18 @@ pub enum Fact {
 pub enum Argument {
     /// Narrowing the bounds by these facts, in order, leaves some variable no value.
     Chain(Vec<Fact>),
-    /// The weighted sum of rows cannot be met within the bounds.
-    Farkas(Multipliers),
+    /// The weighted sum of rows, and of the rows that clauses imply, cannot be met within the bounds.
+    Farkas(Ray),
     /// In the weighted sum of equations, the unfixed variables have a common factor that the rest lacks.
     Divisibility(Multipliers),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ray {
+    pub rows: Multipliers,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clauses: Vec<(ClauseId, i64)>,
 }
 
 /// A fact about all runs that the flow equations do not imply.

@@ -138,15 +138,13 @@ impl Checker {
     }
 
     fn argue(&mut self, argument: &Argument) -> Result<(), Halt> {
-        let sum = |multipliers| Combination::new(&self.encoding.program, multipliers).ok_or(BAD_SUM);
-        match argument {
-            Argument::Chain(facts) => facts.iter().try_for_each(|&fact| self.tighten(fact)),
-            Argument::Farkas(multipliers) if sum(multipliers)?.is_unreachable(&self.lower) => Err(Halt::Contradiction),
-            Argument::Divisibility(multipliers) if sum(multipliers)?.is_indivisible(&self.lower) => {
-                Err(Halt::Contradiction)
-            }
-            Argument::Farkas(_) | Argument::Divisibility(_) => Ok(()),
-        }
+        let program = &self.encoding.program;
+        let is_refuted = match argument {
+            Argument::Chain(facts) => return facts.iter().try_for_each(|&fact| self.tighten(fact)),
+            Argument::Farkas(ray) => Combination::of_ray(program, ray).ok_or(BAD_SUM)?.is_unreachable(&self.lower),
+            Argument::Divisibility(rows) => Combination::new(program, rows).ok_or(BAD_SUM)?.is_indivisible(&self.lower),
+        };
+        if is_refuted { Err(Halt::Contradiction) } else { Ok(()) }
     }
 
     fn is_true(&self, literal: Literal) -> bool {

@@ -2,6 +2,7 @@
 
 use num_integer::Integer;
 
+use super::Ray;
 use crate::ilp::{NO_BOUND, Program, Row, RowId, Var, View};
 
 /// `terms <= rhs`, or `terms == rhs`: true of every solution of the rows that it came from.
@@ -15,10 +16,21 @@ pub struct Combination {
 impl Combination {
     /// `None` if a row does not exist, an inequality has a negative weight, or a number overflows.
     pub fn new(program: &Program, multipliers: &[(RowId, i64)]) -> Option<Self> {
+        Self::of_rows(multipliers.iter().map(|&(row, weight)| (program.rows.get(row.index()), weight)))
+    }
+
+    /// As `new`, with the rows that the ray's clauses imply.
+    pub fn of_ray(program: &Program, ray: &Ray) -> Option<Self> {
+        let implied: Vec<_> = ray.clauses.iter().map(|&(clause, weight)| (program.relaxed(clause), weight)).collect();
+        let rows = ray.rows.iter().map(|&(row, weight)| (program.rows.get(row.index()), weight));
+        Self::of_rows(rows.chain(implied.iter().map(|(row, weight)| (row.as_ref(), *weight))))
+    }
+
+    fn of_rows<'a>(rows: impl Iterator<Item = (Option<&'a Row>, i64)>) -> Option<Self> {
         let mut sum = Self { terms: Vec::new(), rhs: 0, is_equation: true };
         let mut terms = Vec::new();
-        for &(row, weight) in multipliers {
-            let row = program.rows.get(row.index()).filter(|row| row.is_equation || weight >= 0)?;
+        for (row, weight) in rows {
+            let row = row.filter(|row| row.is_equation || weight >= 0)?;
             let weight = i128::from(weight);
             sum.is_equation &= row.is_equation;
             sum.rhs = sum.rhs.checked_add(weight * i128::from(row.rhs))?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use num_integer::Integer;
 
-use super::{Argument, Certificate, Combination, Direction, Fact, Fence, Lemma, Post, Proof, ProofStep};
+use super::{Argument, Certificate, Combination, Direction, Fact, Fence, Lemma, Post, Proof, ProofStep, Ray};
 use crate::encode::{Encoding, Names, Occurrence, Skeleton};
 use crate::ilp::{Meaning, Origin, RowId, Var};
 use crate::model::{Check, PlaceId};
@@ -57,7 +57,7 @@ fn explain_case(mut encoding: Encoding, proof: &Proof) -> Vec<String> {
             }
             ProofStep::Tighten(fact) => sums.extend(single(fact)),
             ProofStep::Learn { by: Argument::Chain(facts), .. } => sums.extend(facts.iter().filter_map(single)),
-            ProofStep::Learn { by: Argument::Farkas(rows) | Argument::Divisibility(rows), .. } => {
+            ProofStep::Learn { by: Argument::Farkas(Ray { rows, .. }) | Argument::Divisibility(rows), .. } => {
                 sums.push(rows.clone())
             }
         }

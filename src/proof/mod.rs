@@ -9,7 +9,7 @@ mod fence;
 mod file;
 mod supply;
 
-pub use certificate::{Argument, Certificate, Constant, Fact, Lemma, Multipliers, Proof, ProofStep};
+pub use certificate::{Argument, Certificate, Constant, Fact, Lemma, Multipliers, Proof, ProofStep, Ray};
 pub use checker::{Rejection, check_proof, verify};
 pub use claims::Claims;
 pub use combination::Combination;

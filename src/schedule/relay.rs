@@ -13,7 +13,7 @@ use super::turn::LONGEST;
 use super::{Task, Team, Turn, memory};
 use crate::evidence::Ledger;
 
-const FIRST_SLICE: Duration = Duration::from_millis(1);
+const FIRST_SLICE: Duration = Duration::from_micros(300);
 const LONGEST_SLICE: Duration = Duration::from_millis(50);
 /// A task that overruns its slice by this much goes on without a baton, so that others get one.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -7,7 +7,7 @@ use super::rational::{as_integer, floor};
 use super::relaxation::{Relaxation, Relaxed, Scope};
 use super::search::Search;
 use crate::ilp::{LIMIT, Literal, Meaning, Origin, Program, Var, View};
-use crate::proof::{Argument, Combination, Multipliers};
+use crate::proof::{Argument, Combination, Ray};
 use crate::schedule::Turn;
 
 /// Below this many entries the whole relaxation is as quick as a part of it.
@@ -57,6 +57,10 @@ impl Linear {
             .is_some_and(|&value| floor(signed(literal.view, value)) >= literal.bound)
     }
 
+    pub fn rounded_up(&self) -> Vec<i64> {
+        self.point.iter().map(|&value| -floor(-value)).collect()
+    }
+
     fn is_token_relaxation_useful(&self, program: &Program) -> bool {
         let entries = |scope: Scope| {
             program.rows.iter().filter(|row| scope.includes(program, row)).map(|row| row.terms.len()).sum::<usize>()
@@ -83,14 +87,14 @@ impl Search {
         }
         if self.linear.is_token_relaxation_useful(program) {
             self.linear.token_misses += 1;
-            if let Relaxed::Refuted(multipliers, sum) = self.linear.tokens.solve(program, &self.bounds, None, turn) {
+            if let Relaxed::Refuted(ray, sum) = self.linear.tokens.solve(program, &self.bounds, None, turn) {
                 self.linear.token_misses = 0;
-                return self.refuted(multipliers, &sum);
+                return Leaf::Conflict(self.refuted(ray, &sum));
             }
         }
         match self.linear.whole.solve(program, &self.bounds, None, turn) {
             Relaxed::Feasible(point) => self.linear.point = point,
-            Relaxed::Refuted(multipliers, sum) => return self.refuted(multipliers, &sum),
+            Relaxed::Refuted(ray, sum) => return Leaf::Conflict(self.refuted(ray, &sum)),
             Relaxed::Interrupted => return Leaf::Interrupted,
             Relaxed::Unbounded | Relaxed::Undecided => return Leaf::Undecided,
         }
@@ -98,6 +102,14 @@ impl Search {
             return Leaf::Branch(aim);
         }
         self.round(program)
+    }
+
+    /// Asks the token relaxation before the clauses are satisfied, with the rows that they imply. One
+    /// ray can then refute all the cases of a wide disjunction.
+    pub(super) fn glance(&mut self, program: &Program, iterations: usize, turn: &Turn) -> Option<Reason> {
+        self.linear.tokens.include_clauses(self.log.first_clauses);
+        let relaxed = self.linear.tokens.solve_within(iterations, program, &self.bounds, None, turn);
+        if let Relaxed::Refuted(ray, sum) = relaxed { Some(self.refuted(ray, &sum)) } else { None }
     }
 
     /// Many programs are settled by propagation: every flow at its lower bound is a solution.
@@ -128,15 +140,15 @@ impl Search {
             })
     }
 
-    fn refuted(&mut self, multipliers: Multipliers, sum: &Combination) -> Leaf {
+    fn refuted(&mut self, ray: Ray, sum: &Combination) -> Reason {
         let terms = sum.terms.iter().map(|&(var, weight)| (View::signed(var, weight < 0), weight.abs()));
         let premises = self.bounds.excess_premises(terms, sum.rhs, self.bounds.now());
         let (roots, decided): (Vec<_>, Vec<_>) =
             premises.into_iter().partition(|&(moment, _)| moment < self.bounds.root_length());
         let clause = self.bounds.store(decided.into_iter().map(|(_, literal)| !literal).collect());
         let roots = roots.into_iter().map(|(moment, _)| moment).collect();
-        self.log.push(&self.bounds, Record::Learned { clause, by: Argument::Farkas(multipliers), roots });
-        Leaf::Conflict(Reason::Clause(clause))
+        self.log.push(&self.bounds, Record::Learned { clause, by: Argument::Farkas(ray), roots });
+        Reason::Clause(clause)
     }
 
     /// The highest value to ask of a view. If there is no limit, a value so far off that the cycle
@@ -164,12 +176,14 @@ impl Search {
         // Tokens have few values, so splitting on them ends. Splitting on flows may not.
         let is_flow = |index: usize| matches!(program.columns[index].meaning, Meaning::Flow { .. });
         let is_unbounded = |index: usize| !self.bounds.is_true(Var::new(index).at_most(LIMIT));
-        let Some(index) = fractional.min_by_key(|&index| (is_unbounded(index), is_flow(index))) else {
+        // Putting a process in its likeliest state settles all its other states at once.
+        let unlikeliness = |index: usize| if is_unbounded(index) { 0 } else { floor(-1e6 * point[index].fract()) };
+        let Some(index) = fractional.min_by_key(|&index| (is_unbounded(index), is_flow(index), unlikeliness(index)))
+        else {
             let values: Option<Vec<_>> = integers.into_iter().collect();
             return values.filter(|values| self.is_solution(program, values)).map_or(Leaf::Undecided, Leaf::Solution);
         };
         let (split, is_endless) = (below(index), is_unbounded(index));
-        let is_nearer_above = point[index].fract() > 0.5;
         if is_endless {
             self.linear.fractional_leaves += 1;
             if self.linear.use_divisibility
@@ -179,7 +193,7 @@ impl Search {
                 return Leaf::Again;
             }
         }
-        Leaf::Branch(if is_nearer_above && !is_endless { !split } else { split })
+        Leaf::Branch(if is_endless { split } else { !split })
     }
 
     /// Adds a clause if the equations have no integer solution with the fixed variables as they are,

@@ -7,7 +7,7 @@ use super::elimination::Weights;
 use super::propagator::{Moment, Propagator, Reason};
 use crate::ilp::{ClauseId, Program, RowId};
 use crate::model::merge_terms;
-use crate::proof::{Argument, Fact, Lemma, Multipliers, ProofStep};
+use crate::proof::{Argument, Fact, Lemma, Multipliers, ProofStep, Ray};
 
 /// A row as a weighted sum of the program's first rows. Most such rows are never used in a proof,
 /// so the weights stay shared until one is.
@@ -37,7 +37,7 @@ pub enum Record {
 
 pub struct Log {
     first_rows: usize,
-    first_clauses: usize,
+    pub first_clauses: usize,
     /// Each with the length that the level-0 trail had at the time.
     records: Vec<(Moment, Record)>,
 }
@@ -103,7 +103,8 @@ impl Log {
                     };
                     let by = match by {
                         Argument::Chain(facts) => Argument::Chain(facts.iter().copied().map(renumber).collect()),
-                        Argument::Farkas(multipliers) => Argument::Farkas(weights(multipliers)),
+                        // A ray has only the program's first clauses, which keep their numbers.
+                        Argument::Farkas(ray) => Argument::Farkas(Ray { rows: weights(&ray.rows), ..ray.clone() }),
                         Argument::Divisibility(multipliers) => Argument::Divisibility(weights(multipliers)),
                     };
                     steps.push(ProofStep::Learn { clause: bounds.clauses[*clause as usize].clone(), by });
@@ -147,7 +148,7 @@ impl Log {
                 roots.iter().for_each(|&root| needed.entries[root as usize] = true);
                 match by {
                     Argument::Chain(facts) => facts.iter().for_each(|&fact| needed.mark(fact)),
-                    Argument::Farkas(rows) | Argument::Divisibility(rows) => {
+                    Argument::Farkas(Ray { rows, .. }) | Argument::Divisibility(rows) => {
                         rows.iter().for_each(|&(row, _)| needed.mark(Fact::Row(row)))
                     }
                 }

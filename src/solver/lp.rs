@@ -1,33 +1,18 @@
-//! One warm HiGHS model. This is the only file that calls the solver, and the only one with `unsafe`.
+//! A linear program that is solved again and again as its bounds change.
+//!
+//! The last basis is usually close, so a solve starts warm. Where that takes long, chains of rows are
+//! making the simplex slow and unsteady, and presolve removes those.
 
-#![allow(unsafe_code)]
+use highs::HighsModelStatus as Status;
 
-use std::ptr::null_mut;
-
-use good_lp::{Expression, ProblemVariables, SolverModel, variable};
-use highs::{HighsModelStatus, Model};
-use highs_sys::{self as sys, HighsInt};
-
+use super::highs::{Basis, Highs, LpColumn, LpRow};
 use crate::schedule::Turn;
 
-/// Simplex iterations between two looks at the clock.
-const ITERATIONS_PER_CALL: i32 = 400;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct LpColumn {
-    pub lower: f64,
-    pub upper: f64,
-    pub cost: f64,
-}
-
-#[derive(Clone, Debug)]
-pub struct LpRow {
-    pub terms: Vec<(usize, f64)>,
-    pub rhs: f64,
-    pub is_equation: bool,
-    /// The column that stands for this row in the first basis.
-    pub basic: Option<usize>,
-}
+/// A warm solve gets so many iterations, and one more for so many rows.
+const WARM_ITERATIONS: usize = 200;
+const ROWS_PER_WARM_ITERATION: usize = 16;
+/// A solve with more iterations than this for each row and column is cycling.
+const ITERATIONS_PER_LINE: usize = 20;
 
 /// What HiGHS believes. None of it is a proof.
 #[derive(Debug)]
@@ -41,146 +26,95 @@ pub enum LpStatus {
 }
 
 pub struct Lp {
-    model: Model,
-}
-
-fn count(length: usize) -> HighsInt {
-    HighsInt::try_from(length).expect("size limits keep a program within 31 bits")
+    highs: Highs,
+    columns: Vec<LpColumn>,
+    rows: Vec<LpRow>,
 }
 
 impl Lp {
-    pub fn new(columns: &[LpColumn], rows: &[LpRow]) -> Option<Self> {
-        let mut problem = ProblemVariables::new();
-        let variables: Vec<_> =
-            columns.iter().map(|column| problem.add(variable().min(column.lower).max(column.upper))).collect();
-        let mut problem = problem.minimise(0).using(good_lp::highs);
-        for row in rows {
-            let mut sum = Expression::with_capacity(row.terms.len());
-            row.terms.iter().for_each(|&(column, weight)| sum.add_mul(weight, variables[column]));
-            problem.add_constraint(if row.is_equation { sum.eq(row.rhs) } else { sum.leq(row.rhs) });
-        }
-        // good_lp's own `solve` takes "unbounded or infeasible" for infeasible, and keeps no basis.
-        let mut model = problem.try_into_inner().ok()?;
-        model.try_set_option("threads", 1).ok()?;
-        // Presolve would discard the basis, and the ray with it.
-        model.try_set_option("presolve", "off").ok()?;
-        model.try_set_option("simplex_iteration_limit", ITERATIONS_PER_CALL).ok()?;
-        // Devex: steepest edge would spend a solve per row on weights for the first basis.
-        model.try_set_option("simplex_dual_edge_weight_strategy", 1).ok()?;
-        if rows.iter().flat_map(|row| &row.terms).all(|(_, weight)| weight.abs() <= 100.0) {
-            model.try_set_option("simplex_scale_strategy", 0).ok()?;
-        }
-        let mut lp = Self { model };
-        lp.set_costs(&columns.iter().map(|column| column.cost).collect::<Vec<_>>());
-        lp.set_first_basis(columns, rows);
+    pub fn new(columns: Vec<LpColumn>, rows: Vec<LpRow>) -> Option<Self> {
+        let mut lp = Self { highs: Highs::new(&columns, &rows)?, columns, rows };
+        lp.reset();
         Some(lp)
     }
 
-    /// Starts from the empty run, where each defined variable has the value that its row gives it.
-    fn set_first_basis(&mut self, columns: &[LpColumn], rows: &[LpRow]) {
-        let mut column_status = vec![sys::kHighsBasisStatusNonbasic; columns.len()];
-        let mut row_status = vec![sys::kHighsBasisStatusBasic; rows.len()];
-        for (row, status) in rows.iter().zip(&mut row_status) {
-            if let Some(column) = row.basic {
-                column_status[column] = sys::kHighsBasisStatusBasic;
-                *status = sys::kHighsBasisStatusLower;
-            }
+    pub fn extend(&mut self, columns: Vec<LpColumn>, rows: Vec<LpRow>) {
+        self.highs.add_columns(&columns);
+        self.highs.add_rows(&rows);
+        self.columns.extend(columns);
+        self.rows.extend(rows);
+    }
+
+    /// Takes the bounds and the cost of every column.
+    pub fn update(&mut self, columns: impl Iterator<Item = LpColumn>) {
+        let (mut changes, mut costs_changed) = (Vec::new(), false);
+        for (position, (old, new)) in self.columns.iter_mut().zip(columns).enumerate() {
+            changes
+                .extend(((old.lower, old.upper) != (new.lower, new.upper)).then_some((position, new.lower, new.upper)));
+            costs_changed |= old.cost != new.cost;
+            *old = new;
         }
-        // SAFETY: the arrays have one entry per column and per row of the live model.
-        unsafe { sys::Highs_setBasis(self.model.as_mut_ptr(), column_status.as_ptr(), row_status.as_ptr()) };
+        self.highs.set_bounds(&changes);
+        if costs_changed {
+            self.highs.set_costs(&self.columns);
+        }
     }
 
-    pub fn add_column(&mut self, column: LpColumn) {
-        // SAFETY: the column has no entries, so the null arrays are not read.
-        unsafe {
-            sys::Highs_addCol(
-                self.model.as_mut_ptr(),
-                column.cost,
-                column.lower,
-                column.upper,
-                0,
-                null_mut(),
-                null_mut(),
-            )
-        };
-    }
-
-    pub fn add_row(&mut self, row: &LpRow) {
-        let (indices, weights): (Vec<_>, Vec<_>) =
-            row.terms.iter().map(|&(column, weight)| (count(column), weight)).unzip();
-        let lower = if row.is_equation { row.rhs } else { f64::NEG_INFINITY };
-        // SAFETY: both arrays have the stated length, and HiGHS validates the indices.
-        unsafe {
-            sys::Highs_addRow(
-                self.model.as_mut_ptr(),
-                lower,
-                row.rhs,
-                count(indices.len()),
-                indices.as_ptr(),
-                weights.as_ptr(),
-            )
-        };
-    }
-
-    /// `changes` holds columns in increasing order, with their lower and upper bounds.
-    pub fn set_bounds(&mut self, changes: &[(usize, f64, f64)]) {
-        let (indices, (lower, upper)): (Vec<_>, (Vec<_>, Vec<_>)) =
-            changes.iter().map(|&(column, lower, upper)| (count(column), (lower, upper))).unzip();
-        // SAFETY: all three arrays have the stated length, and HiGHS validates the indices.
-        unsafe {
-            sys::Highs_changeColsBoundsBySet(
-                self.model.as_mut_ptr(),
-                count(indices.len()),
-                indices.as_ptr(),
-                lower.as_ptr(),
-                upper.as_ptr(),
-            )
-        };
-    }
-
-    /// One cost per column; the sum is minimised.
-    pub fn set_costs(&mut self, costs: &[f64]) {
-        // SAFETY: the range covers exactly the array, and HiGHS validates it.
-        unsafe { sys::Highs_changeColsCostByRange(self.model.as_mut_ptr(), 0, count(costs.len()) - 1, costs.as_ptr()) };
-    }
-
-    /// Forgets the basis, which may be what led the last solve astray.
+    /// Goes back to the first basis, since the last may be what led a solve astray.
     pub fn reset(&mut self) {
-        // SAFETY: the model is live.
-        unsafe { sys::Highs_clearSolver(self.model.as_mut_ptr()) };
+        self.highs.set_basis(Basis::first(self.columns.len(), &self.rows));
     }
 
-    pub fn solve(&mut self, turn: &Turn) -> LpStatus {
-        let (columns, rows) = (self.model.num_cols(), self.model.num_rows());
-        let highs = self.model.as_mut_ptr();
-        // A solve that takes this many calls is cycling.
-        for _ in 0..10 + (columns + rows) / 20 {
-            // SAFETY: the model is live. The status is read first, since asking for a ray resets it.
-            let status = unsafe {
-                sys::Highs_run(highs);
-                sys::Highs_getModelStatus(highs)
-            };
-            match HighsModelStatus::try_from(status) {
-                Ok(HighsModelStatus::Optimal) => {
-                    let mut values = vec![0.0; columns];
-                    // SAFETY: `values` has one entry per column, and HiGHS skips the null arrays.
-                    unsafe { sys::Highs_getSolution(highs, values.as_mut_ptr(), null_mut(), null_mut(), null_mut()) };
-                    return LpStatus::Optimal(values);
-                }
-                Ok(HighsModelStatus::Infeasible) => {
-                    let (mut found, mut ray) = (0, vec![0.0; rows]);
-                    // SAFETY: `ray` has one entry per row.
-                    unsafe { sys::Highs_getDualRay(highs, &raw mut found, ray.as_mut_ptr()) };
-                    return if found == 0 { LpStatus::Failed } else { LpStatus::Infeasible(ray) };
-                }
-                Ok(HighsModelStatus::Unbounded | HighsModelStatus::UnboundedOrInfeasible) => {
-                    return LpStatus::Unbounded;
-                }
-                Ok(HighsModelStatus::ReachedIterationLimit) if turn.proceed() => {}
-                Ok(HighsModelStatus::ReachedIterationLimit) => return LpStatus::Interrupted,
-                _ => break,
-            }
+    /// Gives up after so many `iterations`. With `may_be_unbounded` the caller knows of a point.
+    pub fn solve(&mut self, iterations: usize, may_be_unbounded: bool, turn: &Turn) -> LpStatus {
+        let cycling = ITERATIONS_PER_LINE * (200 + self.columns.len() + self.rows.len());
+        let (warm, most) = (WARM_ITERATIONS + self.rows.len() / ROWS_PER_WARM_ITERATION, iterations.min(cycling));
+        let status = self.warm(most.min(warm), turn);
+        if !matches!(status, LpStatus::Interrupted | LpStatus::Failed) || most <= warm || !turn.proceed() {
+            return status;
         }
-        LpStatus::Failed
+        let basis = self.highs.basis().filter(|_| matches!(status, LpStatus::Interrupted));
+        self.highs.forget_basis();
+        let status = match self.highs.run(most, turn) {
+            Some(Status::Optimal) => return LpStatus::Optimal(self.highs.point()),
+            Some(Status::Unbounded | Status::UnboundedOrInfeasible) if may_be_unbounded => LpStatus::Unbounded,
+            Some(Status::ReachedInterrupt) if most < cycling || !turn.proceed() => LpStatus::Interrupted,
+            _ => self.presolved_ray(cycling, turn),
+        };
+        match basis {
+            Some(basis) => self.highs.set_basis(basis),
+            None => self.reset(),
+        }
+        status
+    }
+
+    /// Goes on from the basis that it has.
+    fn warm(&mut self, iterations: usize, turn: &Turn) -> LpStatus {
+        match self.highs.run(iterations, turn) {
+            Some(Status::Optimal) => LpStatus::Optimal(self.highs.point()),
+            Some(Status::Infeasible) => self.highs.ray().map_or(LpStatus::Failed, LpStatus::Infeasible),
+            Some(Status::Unbounded | Status::UnboundedOrInfeasible) => LpStatus::Unbounded,
+            Some(Status::ReachedInterrupt) => LpStatus::Interrupted,
+            _ => LpStatus::Failed,
+        }
+    }
+
+    /// Presolve gives no ray, but it gives the duals of an optimum. So one more column makes up for all
+    /// that some point lacks, and the duals of its least value are a ray.
+    fn presolved_ray(&self, iterations: usize, turn: &Turn) -> LpStatus {
+        let mut columns: Vec<_> = self.columns.iter().map(|&column| LpColumn { cost: 0.0, ..column }).collect();
+        let mut rows = self.rows.clone();
+        for row in &mut rows {
+            let value = |column: usize| columns[column].lower.max(0.0).min(columns[column].upper);
+            let lack = row.rhs - row.terms.iter().map(|&(column, weight)| weight * value(column)).sum::<f64>();
+            row.terms.extend((lack < 0.0 || (lack > 0.0 && row.is_equation)).then_some((columns.len(), lack)));
+        }
+        columns.push(LpColumn { lower: 0.0, upper: f64::INFINITY, cost: 1.0 });
+        let Some(mut highs) = Highs::new(&columns, &rows) else { return LpStatus::Failed };
+        match highs.run(iterations, turn) {
+            Some(Status::Optimal) => LpStatus::Infeasible(highs.row_duals()),
+            _ if turn.proceed() => LpStatus::Failed,
+            _ => LpStatus::Interrupted,
+        }
     }
 }

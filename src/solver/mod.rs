@@ -6,6 +6,7 @@
 mod analysis;
 mod divisibility;
 mod elimination;
+mod highs;
 mod leaf;
 mod log;
 mod lp;

@@ -1,10 +1,13 @@
 //! Some of a program's rows over the reals, kept in step with the search's bounds.
 
-use super::lp::{Lp, LpColumn, LpRow, LpStatus};
+use std::ops::Range;
+
+use super::highs::{LpColumn, LpRow};
+use super::lp::{Lp, LpStatus};
 use super::propagator::Propagator;
 use super::rational::integer_ray;
-use crate::ilp::{Meaning, NO_BOUND, Origin, Program, Row, RowId, Var, View};
-use crate::proof::{Combination, Multipliers};
+use crate::ilp::{ClauseId, Meaning, NO_BOUND, Origin, Program, Row, RowId, Var, View};
+use crate::proof::{Combination, Fact, Ray};
 use crate::schedule::Turn;
 
 /// Which rows a relaxation holds.
@@ -31,7 +34,7 @@ pub enum Relaxed {
     /// A value for each variable.
     Feasible(Vec<f64>),
     /// Verified in exact arithmetic.
-    Refuted(Multipliers, Combination),
+    Refuted(Ray, Combination),
     Unbounded,
     Interrupted,
     /// The solver failed, or its ray did not survive rounding.
@@ -41,25 +44,47 @@ pub enum Relaxed {
 pub struct Relaxation {
     scope: Scope,
     lp: Option<Lp>,
-    /// The variable of each column, and the column as HiGHS has it.
-    columns: Vec<(Var, LpColumn)>,
+    /// The variable of each column.
+    columns: Vec<Var>,
     positions: Vec<Option<usize>>,
-    rows: Vec<RowId>,
+    rows: Vec<Fact>,
     rows_seen: usize,
+    /// The clauses whose implied rows are still to be added.
+    new_clauses: Range<usize>,
 }
 
 impl Relaxation {
     pub fn new(scope: Scope) -> Self {
-        Self { scope, lp: None, columns: Vec::new(), positions: Vec::new(), rows: Vec::new(), rows_seen: 0 }
+        let (columns, positions, rows) = Default::default();
+        Self { scope, lp: None, columns, positions, rows, rows_seen: 0, new_clauses: 0..0 }
+    }
+
+    /// From now on it also holds what the program's first clauses imply.
+    pub fn include_clauses(&mut self, count: usize) {
+        self.new_clauses.end = count;
     }
 
     /// Looks for a point with the least total flow, or with the greatest value of `raised`.
     pub fn solve(&mut self, program: &Program, bounds: &Propagator, raised: Option<View>, turn: &Turn) -> Relaxed {
+        self.solve_within(usize::MAX, program, bounds, raised, turn)
+    }
+
+    /// As `solve`, but interrupted after so many simplex iterations.
+    pub fn solve_within(
+        &mut self,
+        iterations: usize,
+        program: &Program,
+        bounds: &Propagator,
+        raised: Option<View>,
+        turn: &Turn,
+    ) -> Relaxed {
         self.take_new_rows(program, bounds);
-        self.update_columns(program, bounds, raised);
+        if let Some(lp) = &mut self.lp {
+            lp.update(self.columns.iter().map(|&var| column(program, bounds, var, raised)));
+        }
         for _ in 0..2 {
             let status = match &mut self.lp {
-                Some(lp) => lp.solve(turn),
+                Some(lp) => lp.solve(iterations, raised.is_some(), turn),
                 None if self.rows.is_empty() => LpStatus::Optimal(Vec::new()),
                 None => return Relaxed::Undecided,
             };
@@ -85,22 +110,24 @@ impl Relaxation {
         self.positions.resize(program.columns.len(), None);
         let known_columns = self.columns.len();
         let mut rows = Vec::new();
-        for (index, row) in program.rows.iter().enumerate().skip(self.rows_seen) {
+        let clauses = self.new_clauses.by_ref().map(ClauseId::new);
+        let implied: Vec<_> = clauses.filter_map(|id| Some((Fact::Clause(id), program.relaxed(id)?))).collect();
+        let stated =
+            (self.rows_seen..program.rows.len()).map(|index| (Fact::Row(RowId::new(index)), &program.rows[index]));
+        for (fact, row) in stated.chain(implied.iter().map(|(fact, row)| (*fact, row))) {
             if self.scope.includes(program, row)
                 && row.terms.iter().any(|&(var, _)| bounds.value_for_good(var).is_none())
             {
                 rows.push(self.translate(row, bounds));
-                self.rows.push(RowId::new(index));
+                self.rows.push(fact);
             }
         }
         self.rows_seen = program.rows.len();
-        let columns: Vec<_> = self.columns[known_columns..].iter().map(|&(_, column)| column).collect();
+        let columns: Vec<_> =
+            self.columns[known_columns..].iter().map(|&var| column(program, bounds, var, None)).collect();
         match &mut self.lp {
-            Some(lp) => {
-                columns.into_iter().for_each(|column| lp.add_column(column));
-                rows.iter().for_each(|row| lp.add_row(row));
-            }
-            None if known_columns == 0 && !rows.is_empty() => self.lp = Lp::new(&columns, &rows),
+            Some(lp) => lp.extend(columns, rows),
+            None if known_columns == 0 && !rows.is_empty() => self.lp = Lp::new(columns, rows),
             None => {}
         }
     }
@@ -115,8 +142,7 @@ impl Relaxation {
                 continue;
             }
             let column = *self.positions[var.index()].get_or_insert_with(|| {
-                let (lower, upper) = range(bounds, var);
-                self.columns.push((var, LpColumn { lower, upper, cost: 0.0 }));
+                self.columns.push(var);
                 self.columns.len() - 1
             });
             terms.push((column, weight as f64));
@@ -126,33 +152,6 @@ impl Relaxation {
             .and_then(|var| self.positions[var.index()])
             .filter(|basic| terms.iter().any(|(column, _)| column == basic));
         LpRow { terms, rhs: rhs as f64, is_equation: row.is_equation, basic }
-    }
-
-    fn update_columns(&mut self, program: &Program, bounds: &Propagator, raised: Option<View>) {
-        let Some(lp) = &mut self.lp else { return };
-        let mut changes = Vec::new();
-        let mut costs_changed = false;
-        for (position, (var, column)) in self.columns.iter_mut().enumerate() {
-            let (lower, upper) = range(bounds, *var);
-            let cost = match (raised, program.columns[var.index()].meaning) {
-                (Some(view), _) if view.var() == *var => {
-                    if view.is_negative() {
-                        1.0
-                    } else {
-                        -1.0
-                    }
-                }
-                (None, Meaning::Flow { .. } | Meaning::Tokens { point: 0, .. }) => 1.0,
-                _ => 0.0,
-            };
-            changes.extend(((lower, upper) != (column.lower, column.upper)).then_some((position, lower, upper)));
-            costs_changed |= cost != column.cost;
-            *column = LpColumn { lower, upper, cost };
-        }
-        lp.set_bounds(&changes);
-        if costs_changed {
-            lp.set_costs(&self.columns.iter().map(|(_, column)| column.cost).collect::<Vec<_>>());
-        }
     }
 
     /// Completes the solver's values with those of the variables that are in none of its rows.
@@ -175,10 +174,15 @@ impl Relaxation {
 
     fn certify(&self, program: &Program, bounds: &Propagator, ray: &[f64], noise: f64) -> Option<Relaxed> {
         // HiGHS gives a row at its upper bound a negative weight.
-        let weights = self.rows.iter().zip(integer_ray(ray, noise)?).map(|(&row, weight)| (row, -weight));
-        let multipliers: Multipliers = weights.filter(|&(_, weight)| weight != 0).collect();
-        let sum = Combination::new(program, &multipliers).filter(|sum| sum.is_unreachable(bounds.lower_bounds()))?;
-        Some(Relaxed::Refuted(multipliers, sum))
+        let mut exact = Ray::default();
+        for (&fact, weight) in self.rows.iter().zip(integer_ray(ray, noise)?).filter(|&(_, weight)| weight != 0) {
+            match fact {
+                Fact::Row(row) => exact.rows.push((row, -weight)),
+                Fact::Clause(clause) => exact.clauses.push((clause, -weight)),
+            }
+        }
+        let sum = Combination::of_ray(program, &exact).filter(|sum| sum.is_unreachable(bounds.lower_bounds()))?;
+        Some(Relaxed::Refuted(exact, sum))
     }
 }
 
@@ -188,4 +192,15 @@ fn range(bounds: &Propagator, var: Var) -> (f64, f64) {
         bound => bound as f64,
     };
     (lower(View::of(var)), -lower(-View::of(var)))
+}
+
+fn column(program: &Program, bounds: &Propagator, var: Var, raised: Option<View>) -> LpColumn {
+    let (lower, upper) = range(bounds, var);
+    let cost = match (raised, program.columns[var.index()].meaning) {
+        (Some(view), _) if view == View::of(var) => -1.0,
+        (Some(view), _) if view == -View::of(var) => 1.0,
+        (None, Meaning::Flow { .. } | Meaning::Tokens { point: 0, .. }) => 1.0,
+        _ => 0.0,
+    };
+    LpColumn { lower, upper, cost }
 }

@@ -9,13 +9,25 @@ use crate::ilp::{Literal, Meaning, Program, RowId, Var, View};
 use crate::proof::{Argument, Lemma, ProofStep};
 use crate::schedule::Turn;
 
-/// The propagation that one probe may cost. Failures worth having are local.
+/// The propagation that any probe may cost. Failures worth having are local.
 const PROBE_EFFORT: u64 = 300;
+/// Where there are few probes, they share so many passes over the program.
+const PROBE_PASSES: u64 = 24;
+/// Propagation has had so many passes over the program when the first glance is taken.
+const FIRST_GLANCE: u64 = 48;
+/// A call of the solver costs at least as much as a pass over a program with this many entries.
+const SMALLEST_PASS: u64 = 4000;
+/// The simplex iterations of a glance, for each pass since the last.
+const ITERATIONS_PER_PASS: u64 = 24;
 /// Decisions look first at this many of the newest learned clauses.
 const RECENT_CLAUSES: usize = 24;
 const RESTART_CONFLICTS: u64 = 150;
 /// Long learned clauses stop propagating once this many newer ones exist.
 const KEPT_CLAUSES: usize = 4000;
+/// After so many splits in a row, the point is worth a look.
+const LONG_DIVE: u32 = 8;
+/// What a leaf counts as, in passes over the program.
+const PASSES_PER_LEAF: u64 = 6;
 /// A conflict is this much cheaper than a leaf, where effort is counted.
 const CONFLICTS_PER_LEAF: u64 = 10;
 
@@ -23,6 +35,8 @@ const CONFLICTS_PER_LEAF: u64 = 10;
 pub enum Answer {
     /// A value for each variable, checked exactly against every row.
     Solution(Vec<i64>),
+    /// A point of the relaxation that is slow to become a solution, rounded up. The search can go on.
+    Fractional(Vec<i64>),
     Refuted(Vec<ProofStep>),
     /// There is no further solution, but only after something was excluded without proof.
     Exhausted,
@@ -47,7 +61,14 @@ pub struct Search {
     conflicts: u64,
     program_clauses: usize,
     program_rows: usize,
+    /// The leaves in a row that were split.
+    dive: u32,
     is_probed: bool,
+    /// The ticks of one pass over the program.
+    pass: u64,
+    /// The ticks at the last glance, and the passes until the next.
+    glanced_at: u64,
+    glance_period: u64,
     /// Something was excluded without proof.
     is_tainted: bool,
     /// A conflict found outside `solve`.
@@ -76,7 +97,11 @@ impl Search {
             conflicts: 0,
             program_clauses: 0,
             program_rows: 0,
+            dive: 0,
             is_probed: false,
+            pass: 0,
+            glanced_at: 0,
+            glance_period: FIRST_GLANCE,
             is_tainted: false,
             conflict: None,
         };
@@ -111,6 +136,9 @@ impl Search {
 
     /// Restricts the search for good. The checker must be given this premise or a stronger one.
     pub fn assume(&mut self, premise: Literal) {
+        if self.bounds.bound_before(premise.view, self.bounds.root_length()).0 >= premise.bound {
+            return;
+        }
         self.backtrack(0);
         if !self.bounds.is_true(!premise) {
             return self.bounds.assign(premise, Reason::Chosen);
@@ -139,7 +167,9 @@ impl Search {
 
     fn take_new(&mut self, program: &Program) {
         self.backtrack(0);
+        self.dive = 0;
         self.bounds.take_new_rows(program);
+        self.pass += program.rows[self.program_rows..].iter().map(|row| row.terms.len() as u64).sum::<u64>();
         self.gated.resize(program.columns.len(), Vec::new());
         self.activity.resize(program.columns.len(), 0.0);
         let first = self.bounds.clauses.len();
@@ -177,11 +207,15 @@ impl Search {
     pub fn solve(&mut self, program: &Program, mut raised: Option<View>, effort: u64, turn: &Turn) -> Answer {
         let mut budget = effort.saturating_mul(CONFLICTS_PER_LEAF);
         let mut clock_read_at = self.bounds.ticks;
+        let mut has_learned = false;
+        // A search that goes on from a pause has taken its aim.
+        raised = raised.filter(|_| self.dive == 0 || self.bounds.level() == 0);
         loop {
             if let Some(conflict) = self.conflict.take().or_else(|| self.bounds.propagate(program, u64::MAX).err()) {
                 if let Some(answer) = self.resolve(program, conflict) {
                     return answer;
                 }
+                has_learned = true;
                 budget = budget.saturating_sub(1);
                 continue;
             }
@@ -194,6 +228,10 @@ impl Search {
             }
             if !self.is_probed && self.bounds.level() == 0 {
                 self.is_probed = !self.probe(program, turn);
+                self.glanced_at = self.bounds.ticks;
+                continue;
+            }
+            if std::mem::take(&mut has_learned) && self.is_refuted_at_a_glance(program, turn) {
                 continue;
             }
             if let Some(literal) = self.next_decision() {
@@ -201,9 +239,19 @@ impl Search {
                 continue;
             }
             budget = budget.saturating_sub(CONFLICTS_PER_LEAF);
-            match self.leaf(program, &mut raised, turn) {
+            self.bounds.ticks += PASSES_PER_LEAF * self.pass;
+            let leaf = self.leaf(program, &mut raised, turn);
+            self.dive = if matches!(leaf, Leaf::Branch(_)) { self.dive + 1 } else { 0 };
+            match leaf {
                 Leaf::Solution(values) => return Answer::Solution(values),
-                Leaf::Branch(literal) => self.decide(literal),
+                Leaf::Branch(literal) => {
+                    self.decide(literal);
+                    // An aim at no limit is mostly met by a fraction of a cycle, and rounding that is slow.
+                    let first = if self.linear.saw_unbounded { 2 } else { LONG_DIVE };
+                    if self.dive >= first && self.dive.is_power_of_two() {
+                        return Answer::Fractional(self.linear.rounded_up());
+                    }
+                }
                 Leaf::Conflict(conflict) => self.conflict = Some(conflict),
                 Leaf::Again => {}
                 Leaf::Interrupted => return Answer::Paused,
@@ -214,6 +262,18 @@ impl Search {
                 }
             }
         }
+    }
+
+    /// Glances come more often while they pay.
+    fn is_refuted_at_a_glance(&mut self, program: &Program, turn: &Turn) -> bool {
+        if self.bounds.ticks - self.glanced_at < self.glance_period * self.pass.max(SMALLEST_PASS) {
+            return false;
+        }
+        let iterations = ITERATIONS_PER_PASS * self.glance_period.max(FIRST_GLANCE);
+        self.conflict = self.glance(program, iterations as usize, turn);
+        self.glance_period = if self.conflict.is_some() { self.glance_period / 4 } else { 1 + 2 * self.glance_period };
+        self.glanced_at = self.bounds.ticks;
+        self.conflict.is_some()
     }
 
     /// Learns from a conflict. Returns the answer if that ends the search.
@@ -256,16 +316,17 @@ impl Search {
             program.clauses.iter().flat_map(|clause| &clause.literals).map(|literal| literal.view.var()).collect();
         candidates.sort_unstable();
         candidates.dedup();
+        let effort = PROBE_EFFORT.max(PROBE_PASSES * self.pass / (1 + candidates.len() as u64));
         let mut fixed = 0;
         for (position, var) in candidates.iter().enumerate() {
-            if position % 1024 == 1023 && !turn.proceed() {
+            if position % 64 == 63 && !turn.proceed() {
                 return false;
             }
             if !self.bounds.is_open(var.at_least(1)) || !self.bounds.is_true(var.at_least(0)) {
                 continue;
             }
             self.decide(var.at_least(1));
-            let Err(conflict) = self.bounds.propagate(program, PROBE_EFFORT) else {
+            let Err(conflict) = self.bounds.propagate(program, effort) else {
                 self.backtrack(0);
                 continue;
             };

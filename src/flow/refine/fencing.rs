@@ -10,8 +10,9 @@ use crate::ilp::LIMIT;
 use crate::model::{EventId, PlaceId};
 use crate::proof::{Direction, Fence, Lemma, Post};
 
-/// One search returns no more fences than this.
-const MOST_FENCES: usize = 12;
+/// A search goes on past this many fences only until they have so many entries for each flow.
+const ENOUGH_FENCES: usize = 12;
+const SIZE_PER_FLOW: usize = 32;
 
 /// Which flows may knock a post down.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,11 +50,13 @@ pub fn fences(candidate: &Candidate, segment: usize, direction: Direction, leewa
     let seeds = blocking.unique().sorted_by_key(|post| at_exit[post.parts().0.index()] == post.parts().1);
     let mut covered = FxHashSet::default();
     let mut lemmas = Vec::new();
+    let mut size = 0;
     for seed in seeds {
-        if lemmas.len() < MOST_FENCES && !covered.contains(&seed) {
+        if (lemmas.len() < ENOUGH_FENCES || size < SIZE_PER_FLOW * skeleton.flow_count()) && !covered.contains(&seed) {
             let mut fence = field.grow(seed, segment);
             let blocked = fence.blocked(skeleton);
             fence.unused.retain(|flow| blocked.binary_search(flow).is_err() && !candidate.is_forbidden(segment, *flow));
+            size += fence.posts.len() + fence.unused.len() + blocked.len();
             covered.extend(fence.posts.iter().copied());
             lemmas.push(Lemma::Fence(fence));
         }

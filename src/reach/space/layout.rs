@@ -1,5 +1,7 @@
 //! Where each part of a state lies among its 64-bit words.
 
+use itertools::Itertools;
+
 use crate::model::{AutomatonId, Marking, Network, PlaceId, StateId};
 
 /// A counter's value is an `i64` that is never negative.
@@ -133,11 +135,20 @@ impl Layout {
         Some(Self::of_widths(network, &widths, self.widenings + 1))
     }
 
-    /// Writes a state of a narrower layout into zeroed words.
-    pub fn repack(&self, narrower: &Self, state: &[u64], packed: &mut [u64]) {
-        for (old, new) in narrower.fields.iter().zip(&self.fields) {
-            packed[new.word] |= old.get(state) << new.shift;
-        }
+    /// A function that writes a state of a narrower layout into zeroed words.
+    pub fn repacking(&self, narrower: &Self) -> impl Fn(&[u64], &mut [u64]) + use<> {
+        // Fields that stay side by side move as one.
+        let pairs = narrower.fields.iter().copied().zip(self.fields.iter().copied());
+        let runs = pairs.coalesce(|(old, new), (next_old, next_new)| {
+            let follows = |next: Field, run: Field| next.word == run.word && next.shift == run.shift + old.width();
+            if follows(next_old, old) && follows(next_new, new) {
+                Ok((Field { top: old.top | next_old.top << old.width(), ..old }, new))
+            } else {
+                Err(((old, new), (next_old, next_new)))
+            }
+        });
+        let runs: Vec<_> = runs.collect();
+        move |state, packed| runs.iter().for_each(|(old, new)| packed[new.word] |= old.get(state) << new.shift)
     }
 
     /// Packs an initial marking.

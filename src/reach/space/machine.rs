@@ -62,7 +62,7 @@ impl<'a> Machine<'a> {
     pub fn widened(&self, overflow: Overflow) -> Option<Self> {
         let layout = self.layout.widened(self.network, overflow.counter, overflow.value)?;
         let mut initial = vec![0; layout.words()];
-        layout.repack(&self.layout, &self.initial, &mut initial);
+        layout.repacking(&self.layout)(&self.initial, &mut initial);
         Some(Self::with_layout(self.network, layout, initial))
     }
 

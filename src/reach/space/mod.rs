@@ -95,6 +95,7 @@ impl<'a> Space<'a> {
         let machine = self.machine.widened(overflow).ok_or(Stopped::CounterTooLarge)?;
         let mut packed = vec![0; machine.layout.words()];
         super::pace::ask_room(self.store.len() * (size_of_val(&*packed) + 4 * size_of::<u64>()), turn)?;
+        let repack = machine.layout.repacking(&self.machine.layout);
         let mut store = Store::new(packed.len());
         store.reserve(self.store.len(), turn)?;
         for (position, state) in self.store.all().chunks_exact(self.store.words()).enumerate() {
@@ -102,7 +103,7 @@ impl<'a> Space<'a> {
                 return Err(Stopped::Time);
             }
             packed.fill(0);
-            machine.layout.repack(&self.machine.layout, state, &mut packed);
+            repack(state, &mut packed);
             store.insert(&packed);
         }
         (self.machine, self.store) = (Arc::new(machine), store);
