@@ -3,7 +3,7 @@ BUILD_PACKAGES = cmake g++ libclang-dev
 TEST_PACKAGES = glpk-utils coinor-cbc
 QUIPU = cargo run --release --locked --quiet --
 
-.PHONY: build demo test lint install test-install
+.PHONY: build demo test lint performance install test-install
 
 build:
 	@scripts/install-missing $(BUILD_PACKAGES)
@@ -24,6 +24,11 @@ lint:
 	@scripts/install-missing $(BUILD_PACKAGES)
 	cargo fmt --check
 	cargo clippy --release --all-targets -- --deny warnings
+
+# VERIFYPN is the path of a verifypn binary, to run beside quipu on the contest's nets.
+performance:
+	@scripts/install-missing $(BUILD_PACKAGES) spin
+	cargo bench --bench performance -- --fresh $(if $(VERIFYPN),--peer $(VERIFYPN))
 
 install:
 	@scripts/install-missing $(BUILD_PACKAGES)

@@ -25,64 +25,69 @@
 //! The library never prints or exits. Bad input gives a [`Diagnostic`], and a limit that is reached
 //! gives [`Verdict::Unknown`].
 
-pub mod batch;
+#![warn(missing_docs)]
 
+mod batch;
+mod certificates;
+mod design;
+mod fsp;
+mod programs;
+mod property;
+mod report;
+
+// These are reachable for the binary, the tests and the benchmarks, and change freely.
 #[doc(hidden)]
 pub mod cli;
-
-mod certificates;
-
-mod design;
-
+#[doc(hidden)]
 pub mod draw;
-
+#[doc(hidden)]
 pub mod encode;
-
+#[doc(hidden)]
 pub mod evidence;
-
+#[doc(hidden)]
 pub mod export;
-
+#[doc(hidden)]
 pub mod flow;
-
-mod fsp;
-
+#[doc(hidden)]
 pub mod ilp;
-
+#[doc(hidden)]
 pub mod input;
-
+#[doc(hidden)]
 pub mod model;
-
+#[doc(hidden)]
 pub mod pnml;
-
+#[doc(hidden)]
 pub mod portfolio;
-
+#[doc(hidden)]
 pub mod proof;
-
-mod property;
-
+#[doc(hidden)]
 pub mod reach;
-
+#[doc(hidden)]
 pub mod reduce;
-
+#[doc(hidden)]
 pub mod replay;
-
-pub mod report;
-
+#[doc(hidden)]
 pub mod schedule;
-
+#[doc(hidden)]
 pub mod solver;
-
+#[doc(hidden)]
 pub mod source;
-
+#[doc(hidden)]
 pub mod trace;
-
+#[doc(hidden)]
 pub mod walk;
-pub use certificates::{Verification, verify};
-pub use design::{Design, Questions};
-pub use evidence::{Evidence, Value, Verdict};
-pub use flow::{Refinement, Settings};
-pub use input::Selection;
-pub use portfolio::{Engine, Options, Progress};
-pub use reach::Stopped;
-pub use report::{Answer, Exploration, Format, Report};
-pub use source::{Diagnostic, Severity, Source, Span};
+
+#[doc(inline)]
+pub use self::{
+    certificates::{Verification, verify},
+    design::{Design, Questions},
+    evidence::{Evidence, Value, Verdict},
+    export::Format as ProgramFormat,
+    flow::{Refinement, Settings},
+    input::Selection,
+    portfolio::{Engine, OnProgress, Options, Progress},
+    programs::{Export, Program, Stage},
+    reach::Stopped,
+    report::{Answer, Exploration, Format, Report},
+    source::{Diagnostic, Severity, Source, Span},
+};

@@ -9,10 +9,9 @@ use itertools::{Itertools, chain};
 use super::arguments::{LimitArguments, ModelArguments, PropertyArguments, RefinementArguments};
 use super::session::Session;
 use super::{Failure, Status, files, terminal};
-use crate::export::{ExportError, Format, export};
-use crate::flow::Prover;
-use crate::schedule::Turn;
+use crate::export::Format;
 use crate::source::Diagnostic;
+use crate::{Export, Options, Program, Stage};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -67,28 +66,13 @@ fn is_folder(path: &Path) -> bool {
 /// Each program's name and text.
 fn programs(arguments: &Arguments, format: Format, session: &Session) -> Result<Vec<(String, String)>, Failure> {
     let (_, checks) = session.load_checks(&arguments.model, arguments.properties.questions())?;
-    let (prover, refined, options) =
-        (Prover::new(arguments.refinements.settings()), arguments.refined, session.options());
-    let exported = session.within("writing the programs", move || {
-        // Refinement may never end, so it leaves time for the rest.
-        let share = options.timeout.saturating_sub(options.spent).div_f64(1.25 * checks.len().max(1) as f64);
-        let texts = |check| export(check, &prover, format, refined, &Turn::alone(share, 1, options.memory));
-        checks.iter().map(|check| (check.name.clone(), texts(check))).collect_vec()
-    })?;
-    let has_any = exported.iter().any(|(_, texts)| texts.is_ok());
-    let mut programs = Vec::new();
-    for (name, texts) in exported {
-        match texts {
-            Ok(texts) => {
-                let (stem, total) = (files::stem(&name), texts.len());
-                let named = |number| if total == 1 { stem.clone() } else { format!("{stem}.{number}-of-{total}") };
-                programs.extend((1..).map(named).zip(texts));
-            }
-            Err(why @ ExportError::Temporal) if has_any => {
-                terminal::diagnose(&Diagnostic::warning(format!("`{name}` is left out: {why}")));
-            }
-            Err(why) => return Err(Diagnostic::error(format!("`{name}` cannot be exported: {why}")).into()),
-        }
-    }
-    Ok(programs)
+    let options = Options { flow: arguments.refinements.settings(), ..session.options() };
+    let stage = if arguments.refined { Stage::Refined } else { Stage::First };
+    let export = session.within("writing the programs", move || Export::of(&checks, format, stage, &options))??;
+    terminal::warn(&export.warnings);
+    let named = export.programs.into_iter().map(|Program { check, number, total, text }| {
+        let stem = files::stem(&check);
+        (if total == 1 { stem } else { format!("{stem}.{number}-of-{total}") }, text)
+    });
+    Ok(named.collect())
 }

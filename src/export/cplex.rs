@@ -33,7 +33,7 @@ pub fn write(sheet: &Sheet) -> String {
         lines.push(format!(" {}: {} {relation} {}", row.name, sum(&row.terms), row.rhs));
     }
     lines.push("Bounds".into());
-    lines.extend(sheet.columns.iter().map(|NamedColumn { name, lower, upper }| match (lower, upper) {
+    lines.extend(sheet.columns.iter().map(|NamedColumn { name, lower, upper, .. }| match (lower, upper) {
         (Some(lower), Some(upper)) if lower == upper => format!(" {name} = {lower}"),
         (Some(lower), Some(upper)) => format!(" {lower} <= {name} <= {upper}"),
         (Some(lower), None) => format!(" {lower} <= {name} <= +inf"),
@@ -41,7 +41,7 @@ pub fn write(sheet: &Sheet) -> String {
         (None, None) => format!(" {name} free"),
     }));
     lines.push("General".into());
-    lines.extend(sheet.columns.iter().map(|column| format!(" {}", column.name)));
+    lines.extend(sheet.columns.iter().filter(|column| column.is_integer).map(|column| format!(" {}", column.name)));
     lines.push("End\n".into());
     lines.join("\n")
 }

@@ -22,16 +22,20 @@ pub fn write(sheet: &Sheet) -> String {
         lines.push(format!(" {kind} {}", row.name));
         row.terms.iter().for_each(|&(column, weight)| entries[column].push((&row.name, weight)));
     }
-    lines.extend(["COLUMNS".into(), " MARKER 'MARKER' 'INTORG'".into()]);
-    for (column, entries) in sheet.columns.iter().zip(&entries) {
-        let entries = if entries.is_empty() { &[("objective", 0)] } else { entries.as_slice() };
-        lines.extend(entries.iter().map(|(row, weight)| format!(" {} {row} {weight}", column.name)));
+    for (heading, is_integer) in [("COLUMNS", false), (" MARKER 'MARKER' 'INTORG'", true)] {
+        lines.push(heading.into());
+        for (column, entries) in
+            sheet.columns.iter().zip(&entries).filter(|(column, _)| column.is_integer == is_integer)
+        {
+            let entries = if entries.is_empty() { &[("objective", 0)] } else { entries.as_slice() };
+            lines.extend(entries.iter().map(|(row, weight)| format!(" {} {row} {weight}", column.name)));
+        }
     }
     lines.extend([" MARKER 'MARKER' 'INTEND'".into(), "RHS".into()]);
     lines.extend(sheet.rows.iter().filter(|row| row.rhs != 0).map(|row| format!(" RHS {} {}", row.name, row.rhs)));
     // Both sides are always given: some readers take an integer without an upper bound for 0/1.
     lines.push("BOUNDS".into());
-    for NamedColumn { name, lower, upper } in &sheet.columns {
+    for NamedColumn { name, lower, upper, .. } in &sheet.columns {
         lines.push(lower.map_or_else(|| format!(" MI BOUND {name}"), |lower| format!(" LO BOUND {name} {lower}")));
         lines.push(upper.map_or_else(|| format!(" PL BOUND {name}"), |upper| format!(" UP BOUND {name} {upper}")));
     }

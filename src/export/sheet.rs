@@ -1,7 +1,7 @@
 //! A linear case with names and comments: all that a file format needs.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::linearise::Linear;
 use crate::encode::{Encoding, Names};
@@ -16,6 +16,7 @@ pub struct NamedColumn {
     pub name: String,
     pub lower: Option<i64>,
     pub upper: Option<i64>,
+    pub is_integer: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +73,8 @@ fn comment(text: &str) -> String {
 fn legal(text: &str) -> String {
     let words =
         text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.').filter(|word| !word.is_empty());
-    words.format("_").to_string().chars().take(LONGEST_NAME).collect()
+    let name: String = words.format("_").to_string().chars().take(LONGEST_NAME).collect();
+    name.trim_end_matches('_').into()
 }
 
 impl Sheet {
@@ -128,6 +130,8 @@ impl Sheet {
         for (literals, origin) in &linear.clauses {
             sheet.clause(literals, &linear.lower, &describe(*origin, encoding, &names, &part));
         }
+        let defined = program.rows.iter().filter_map(|row| sheet.positions[row.defines?.index()]).collect();
+        sheet.lift_integrality(&defined);
         sheet.is_maximum = encoding.objective.is_some();
         sheet.objective = match encoding.objective {
             Some(sum) => sheet
@@ -145,6 +149,21 @@ impl Sheet {
         let mut sheet = Self::default();
         sheet.clause(&[], &[], &("property".into(), "The negated property.".into()));
         sheet.finish()
+    }
+
+    /// GLPK's presolve raises the bounds of unbounded integers for ever if the program is infeasible, but
+    /// stops with real columns. So each such column is real, and whole because its row makes it so or
+    /// because it equals an integer twin.
+    fn lift_integrality(&mut self, defined: &FxHashSet<usize>) {
+        for column in 0..self.columns.len() {
+            let NamedColumn { ref name, lower, upper, .. } = self.columns[column];
+            let (name, is_bounded) = (format!("whole {name}"), lower.and(upper).is_some());
+            self.columns[column].is_integer = is_bounded;
+            if !is_bounded && !defined.contains(&column) {
+                let terms = vec![(column, 1), (self.column(&name, lower, upper), -1)];
+                self.row((format!("is {name}"), "Counts are whole numbers.".into()), terms, Sense::Equal, 0);
+            }
+        }
     }
 
     /// Gives the objective and the rows something to say, where they have nothing.
@@ -177,7 +196,7 @@ impl Sheet {
 
     fn column(&mut self, text: &str, lower: Option<i64>, upper: Option<i64>) -> usize {
         let name = self.unique(text);
-        self.columns.push(NamedColumn { name, lower, upper });
+        self.columns.push(NamedColumn { name, lower, upper, is_integer: true });
         self.columns.len() - 1
     }
 

@@ -107,7 +107,7 @@ impl<'a> Attempt<'a> {
         premise.flatten().into_iter().for_each(|premise| self.search.assume(premise));
         self.rounds += 1;
         // The highest solution may be hard to order when a modest one is not.
-        let raised = self.encoding.objective.map(|objective| objective.view).filter(|_| self.rounds % 4 != 0);
+        let raised = self.encoding.objective.map(|objective| objective.view).filter(|_| !self.rounds.is_multiple_of(4));
         let answer = self.search.solve(&self.encoding.program, raised, LEAVES_PER_ROUND, turn);
         let progress = match answer {
             Answer::Refuted(steps) => {

@@ -69,10 +69,8 @@ fn crossing(network: &Network, id: AutomatonId, is_allowed: impl Fn(StateId) -> 
     let mut events = Vec::new();
     for arcs in automaton.arcs.chunk_by(|left, right| left.event == right.event) {
         let inside = arcs.iter().filter(|arc| allowed[arc.from.index()]);
-        match inside.map(|arc| allowed.get(arc.to.index()).copied().unwrap_or(may_fail)).dedup().at_most_one().ok()? {
-            Some(false) => events.push(arcs[0].event),
-            Some(true) | None => {}
-        }
+        let stays = inside.map(|arc| allowed.get(arc.to.index()).copied().unwrap_or(may_fail)).dedup().at_most_one();
+        events.extend((stays.ok()? == Some(false)).then_some(arcs[0].event));
     }
     Some(events)
 }

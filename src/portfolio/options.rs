@@ -23,8 +23,11 @@ pub enum Engine {
 /// How far a run has come.
 #[derive(Clone, Copy, Debug)]
 pub struct Progress {
+    /// The checks that are decided.
     pub settled: usize,
+    /// All the checks.
     pub total: usize,
+    /// The time since the engines began.
     pub elapsed: Duration,
 }
 
@@ -34,6 +37,7 @@ pub type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
 /// The engine and its limits.
 #[derive(Clone)]
 pub struct Options {
+    /// Which strategies may run.
     pub engine: Engine,
     /// Wall-clock time for all the checks together.
     pub timeout: Duration,
@@ -45,11 +49,13 @@ pub struct Options {
     pub jobs: usize,
     /// How many different traces to look for, for each violated check.
     pub counterexamples: usize,
+    /// The flow engine's refinements.
     pub flow: flow::Settings,
     /// Where [`Engine::Auto`] settles a check by search, go on for a while to find a certificate.
     pub prefer_certificates: bool,
     /// Set this to end the run early with what has been decided.
     pub interrupt: Arc<AtomicBool>,
+    /// Told how far the run has come.
     pub progress: Option<OnProgress>,
 }
 

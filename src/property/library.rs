@@ -33,9 +33,8 @@ impl<'a> Library<'a> {
                     }
                 }
                 Item::Assertion(heading, formula) => {
-                    if library.assertions.insert(heading.name.word, (heading, formula)).is_some() {
-                        return Err(defined_twice(&heading.name));
-                    }
+                    let earlier = library.assertions.insert(heading.name.word, (heading, formula));
+                    earlier.map_or(Ok(()), |_| Err(defined_twice(&heading.name)))?;
                 }
                 Item::Duration(actions, low, high) => {
                     library.durations.push((actions, low, high.as_ref().unwrap_or(low)))

@@ -181,7 +181,10 @@ impl Search {
         let Some(index) = fractional.min_by_key(|&index| (is_unbounded(index), is_flow(index), unlikeliness(index)))
         else {
             let values: Option<Vec<_>> = integers.into_iter().collect();
-            return values.filter(|values| self.is_solution(program, values)).map_or(Leaf::Undecided, Leaf::Solution);
+            // Under a huge coefficient, a speck that passes for nothing can matter.
+            let speck = (0..point.len()).find(|&index| point[index].fract() > 0.0 && self.bounds.is_open(below(index)));
+            let split = speck.map_or(Leaf::Undecided, |index| Leaf::Branch(!below(index)));
+            return values.filter(|values| self.is_solution(program, values)).map_or(split, Leaf::Solution);
         };
         let (split, is_endless) = (below(index), is_unbounded(index));
         if is_endless {

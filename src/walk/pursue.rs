@@ -119,7 +119,7 @@ impl Pursuit<'_, '_> {
                     }
                     let (cost, errand) = self.choose(child)?;
                     total = total.saturating_add(cost);
-                    let rank = if self.salt % 2 == 0 { !cost } else { self.walker.rng.u64(..) };
+                    let rank = if self.salt.is_multiple_of(2) { !cost } else { self.walker.rng.u64(..) };
                     first = first.filter(|&(best, _)| best <= rank).or(Some((rank, errand)));
                 }
                 first.map(|(_, errand)| (total, errand))

@@ -4,13 +4,17 @@
 //! shrinking the list shrinks the case.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use quipu::evidence::{Board, Outcome, Value};
 use quipu::model::{
     Automaton, Bound, Check, Condition, Copies, Counter, Ctl, Effect, Event, EventId, EventSet, Fairness, Interval,
     Linear, LocalArc, Ltl, LtlQuery, Network, Paths, Perpetual, PlaceId, Progress, Query, Role, Scenario, StateId,
 };
+use quipu::schedule::Turn;
 
 /// So many cases from a fixed seed. `QUIPU_CASES` multiplies them, for a longer hunt.
 pub fn seeded(cases: u32) -> Config {
@@ -73,6 +77,72 @@ pub fn checks(kinds: &'static [Kind], forms: &'static [Form]) -> impl Strategy<V
         let form = dice.pick(forms);
         Check::new("random", network.clone(), dice.query(&network, form))
     })
+}
+
+/// The answer of a plain search, which the other strategies are compared with.
+pub fn searched(check: &Check) -> Outcome {
+    let board = Board::new(vec![check.clone()], 1);
+    quipu::reach::decide(&board, &[0], &Turn::alone(Duration::from_secs(3600), 1, 2 << 30));
+    board.outcome(0, None)
+}
+
+/// Limits on a sum of counts at the very edge of the truth: the tightest that holds, and one less.
+pub fn edges() -> impl Strategy<Value = [Check; 2]> {
+    dice().prop_filter_map("the sum has no limit", |mut dice| {
+        let network = Arc::new(dice.network(&[Kind::Processes]));
+        let sum = dice.sum(&network, true);
+        let check = |query| Check::new("random", network.clone(), query);
+        let bound = Bound { scenario: Scenario::reaching(Condition::TRUE), objective: sum.clone(), negated: false };
+        let Value::Exact(most) = searched(&check(Query::Bound(bound))).value? else { return None };
+        Some([most + 1, most].map(|passed| check(Query::always(!Condition::at_least(sum.clone(), passed as i64)))))
+    })
+}
+
+/// The text with a few stretches dropped, doubled, or replaced by something troublesome.
+pub fn mutations(text: String) -> impl Strategy<Value = Vec<u8>> {
+    const PIECES: [&str; 24] = [
+        "",
+        "",
+        "<",
+        ">",
+        "\"",
+        "&",
+        "/",
+        "é",
+        "\r\n",
+        "-1",
+        "999999999999999999",
+        "<![CDATA[",
+        "0",
+        "2147483647",
+        "N",
+        "a",
+        "ERROR",
+        "(",
+        "[",
+        "..",
+        "||",
+        " minimal ",
+        " property ",
+        " forall [i:0..1] ",
+    ];
+    let edit = (any::<prop::sample::Index>(), prop_oneof![0..3usize, 0..40usize], 0..PIECES.len() + 6);
+    proptest::collection::vec(edit, 1..4).prop_map(move |edits| {
+        let mut bytes = text.clone().into_bytes();
+        for (start, length, piece) in edits {
+            let start = start.index(bytes.len());
+            let stretch = start..(start + length).min(bytes.len());
+            let new = PIECES.get(piece).map_or_else(|| bytes[stretch.clone()].repeat(2), |&piece| piece.into());
+            bytes.splice(stretch, new);
+        }
+        bytes
+    })
+}
+
+/// So many values from a fixed seed, for counting.
+pub fn sample<S: Strategy>(strategy: S, size: usize) -> Vec<S::Value> {
+    let mut runner = TestRunner::new(Config { max_local_rejects: u32::MAX, ..seeded(1) });
+    (0..size).map(|_| strategy.new_tree(&mut runner).expect("few are rejected").current()).collect()
 }
 
 impl Dice {

@@ -1,6 +1,7 @@
 //! Reading models and properties.
 
 mod corpus;
+mod files;
 mod language;
 
 use std::time::Duration;

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use quipu::pnml;
 
-use crate::random::seeded;
+use crate::random::{mutations, seeded};
 use crate::support::{Finished, Scratch};
 
 /// Two jobs, each started and then finished.
@@ -163,25 +163,6 @@ fn no_external_entity_is_read() {
     let text = plain().replace("<pnml>", "<!DOCTYPE pnml [<!ENTITY two SYSTEM \"two.txt\">]><pnml>");
     scratch.write("net.pnml", text.replace(">2<", ">&two;<"));
     scratch.quipu(&["check", "net.pnml"]).exits(2).says("entity");
-}
-
-/// The text with some stretches deleted, repeated or replaced.
-pub fn mutations(text: String) -> impl Strategy<Value = Vec<u8>> {
-    const PIECES: [&str; 12] = ["", "", "<", ">", "\"", "&", "/", "é", "\r\n", "-1", "999999999999999999", "<![CDATA["];
-    proptest::collection::vec((any::<prop::sample::Index>(), 0..40usize, 0..PIECES.len() + 4), 1..4).prop_map(
-        move |edits| {
-            let mut bytes = text.clone().into_bytes();
-            for (start, length, piece) in edits {
-                let start = start.index(bytes.len());
-                let stretch = start..(start + length).min(bytes.len());
-                let new = PIECES
-                    .get(piece)
-                    .map_or_else(|| bytes[stretch.clone()].repeat(2), |piece| piece.as_bytes().to_vec());
-                bytes.splice(stretch, new);
-            }
-            bytes
-        },
-    )
 }
 
 proptest! {

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use proptest::prelude::*;
 use quipu::pnml;
 
-use super::files::{mutations, plain};
-use crate::random::seeded;
+use super::files::plain;
+use crate::random::{mutations, seeded};
 use crate::support::{Finished, Scratch};
 
 const FORMULAS: [(&str, &str); 6] = [
@@ -33,7 +33,7 @@ const FORMULAS: [(&str, &str); 6] = [
     ),
 ];
 
-fn file() -> String {
+pub fn file() -> String {
     let property =
         |(id, (formula, _))| format!("<property><id>f{id}</id><description/><formula>{formula}</formula></property>");
     format!("<property-set>{}</property-set>", FORMULAS.into_iter().enumerate().map(property).join("\n"))

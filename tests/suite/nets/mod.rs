@@ -1,6 +1,6 @@
 //! Petri nets, and the strategies that the portfolio adds to the two engines.
 
 mod corpus;
-mod files;
-mod formulas;
+pub mod files;
+pub mod formulas;
 mod strategies;

@@ -4,24 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proptest::prelude::*;
-use quipu::evidence::{Board, Ledger, Outcome, Work};
+use quipu::evidence::{Board, Ledger, Work};
 use quipu::model::{Check, Counter, Effect, Event, Network, PlaceId};
 use quipu::reduce::{self, Reduction};
 use quipu::schedule::Turn;
-use quipu::{Design, Engine, Evidence, Options, Questions, Selection, Verdict, portfolio, reach, walk};
+use quipu::{Design, Engine, Evidence, Options, Questions, Selection, Verdict, portfolio, walk};
 
-use crate::random::{Dice, FINITE, Form, SCENARIOS, checks, dice, seeded};
+use crate::random::{Dice, FINITE, Form, SCENARIOS, checks, dice, searched, seeded};
 
 const FORMS: &[Form] = &[Form::Deadlock, Form::Error, Form::State, Form::State, Form::Bound];
 
 fn ample() -> Turn {
     Turn::alone(Duration::from_secs(60), 1, usize::MAX)
-}
-
-fn searched(check: &Check) -> Outcome {
-    let board = Board::new(vec![check.clone()], 1);
-    reach::decide(&board, &[0], &ample());
-    board.outcome(0, None)
 }
 
 /// A sparse net with chains, forks, joins and weights, which is where the rules apply. A token's worth

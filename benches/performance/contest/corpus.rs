@@ -14,7 +14,6 @@ use crate::Fallible;
 
 /// The variants have the contest's names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize)]
-#[expect(clippy::upper_case_acronyms)]
 pub enum Examination {
     #[value(name = "cardinality")]
     ReachabilityCardinality,
@@ -31,6 +30,11 @@ pub enum Examination {
     StateSpace,
 }
 
+impl Examination {
+    pub const REACHABILITY: [Self; 4] =
+        [Self::ReachabilityCardinality, Self::ReachabilityFireability, Self::ReachabilityDeadlock, Self::UpperBounds];
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Half {
     Tuning,
@@ -41,6 +45,7 @@ pub enum Half {
 struct Instance {
     instance: String,
     family: String,
+    states: String,
 }
 
 #[derive(Deserialize)]
@@ -63,6 +68,7 @@ pub struct Recorded {
 pub struct Corpus {
     models: PathBuf,
     halves: BTreeMap<String, Half>,
+    states: HashMap<String, f64>,
     answers: HashMap<(String, Examination), BTreeMap<String, String>>,
     pub recorded: Vec<Recorded>,
 }
@@ -102,6 +108,7 @@ impl Corpus {
         Ok(Self {
             models,
             halves: instances.iter().map(|row| (row.instance.clone(), halves[&row.family])).collect(),
+            states: instances.iter().filter_map(|row| Some((row.instance.clone(), row.states.parse().ok()?))).collect(),
             answers,
             recorded: table(folder.join("verifypn.csv"))?,
         })
@@ -113,6 +120,10 @@ impl Corpus {
 
     pub fn half(&self, instance: &str) -> Half {
         self.halves[instance]
+    }
+
+    pub fn has_fewer_states(&self, instance: &str, limit: f64) -> bool {
+        self.states.get(instance).is_some_and(|&states| states < limit)
     }
 
     pub fn folder(&self, instance: &str) -> PathBuf {

@@ -11,8 +11,9 @@ use clap::ValueEnum;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::{Corpus, Examination};
-use crate::{Arguments, Fallible};
+use super::Arguments;
+use super::corpus::{Corpus, Examination};
+use crate::Fallible;
 
 /// Runs that are this short are repeated, and the median counts.
 const SHORT: Duration = Duration::from_millis(100);
@@ -34,9 +35,13 @@ impl Tool {
         format!("{self:?}").to_lowercase()
     }
 
-    /// Counting states is the reachability engine's job.
+    /// Counting states is the reachability engine's job, and temporal formulas are left to both together.
     pub fn takes(self, examination: Examination) -> bool {
-        examination != Examination::StateSpace || self == Self::Reach
+        match self {
+            Self::Auto | Self::Verifypn => examination != Examination::StateSpace,
+            Self::Flow => Examination::REACHABILITY.contains(&examination),
+            Self::Reach => Self::Flow.takes(examination) || examination == Examination::StateSpace,
+        }
     }
 }
 

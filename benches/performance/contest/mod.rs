@@ -1,36 +1,44 @@
 //! The Model Checking Contest's nets: what each engine answers, and how fast beside verifypn.
-//!
-//! Run `cargo bench --bench contest -- --help` for the options.
 
 mod corpus;
 mod run;
 mod tables;
 
-use std::error::Error;
 use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::Mutex;
 
-use clap::Parser;
+use clap::Args;
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use corpus::{Corpus, Examination, Half};
 use run::{Row, Tool};
 
-type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
+use crate::Fallible;
 
-/// Runs each examination on one thread, and prints Markdown tables. Fails on a wrong answer of ours.
-#[derive(Parser)]
-struct Arguments {
+const EXAMINATIONS: [&str; 9] = [
+    "cardinality",
+    "fireability",
+    "deadlock",
+    "bounds",
+    "ltl-cardinality",
+    "ltl-fireability",
+    "ctl-cardinality",
+    "ctl-fireability",
+    "state-space",
+];
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Arguments {
     /// The folder with models.tar.xz, instances.csv, expected.csv and verifypn.csv
     #[arg(long, default_value = "../shared/corpus/mcc")]
     corpus: PathBuf,
     /// What to run; verifypn only if --peer is given
     #[arg(long, value_delimiter = ',', default_value = "auto,flow,reach,verifypn")]
     tools: Vec<Tool>,
-    #[arg(long, value_delimiter = ',', default_value = "cardinality,fireability,deadlock,bounds")]
+    #[arg(long, value_delimiter = ',', default_values = EXAMINATIONS)]
     examinations: Vec<Examination>,
     /// The tuning half has the 1st, 3rd, 5th... family in sorted order
     #[arg(long, value_delimiter = ',', default_value = "tuning,held-out")]
@@ -47,27 +55,24 @@ struct Arguments {
     /// Measure again what an earlier run has measured for these tools and examinations
     #[arg(long)]
     fresh: bool,
-    /// Measure nothing, and print the tables for all that has been measured
+    /// Measure nothing, and make the tables for all that has been measured
     #[arg(long)]
     report: bool,
-    /// Passed by cargo
-    #[arg(long, hide = true)]
-    bench: bool,
 }
 
-fn main() -> Fallible<ExitCode> {
-    let arguments = Arguments::parse();
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("contest");
+/// Fails on a wrong answer of ours.
+pub fn tables(arguments: &Arguments) -> Fallible<String> {
+    let folder = crate::timing::scratch().join("contest");
     let corpus = Corpus::open(&arguments.corpus, &folder)?;
     let file = folder.join(format!("rows-{}s.csv", arguments.timeout));
     if !arguments.report {
-        measure(&arguments, &corpus, &file)?;
+        measure(arguments, &corpus, &file)?;
     }
     let rows = read_rows(&file)?;
-    tables::print(&corpus, &rows, arguments.timeout);
-    eprintln!("The rows are in {}.", file.display());
-    let is_wrong = rows.iter().any(|row| row.tool != Tool::Verifypn && !row.wrong.is_empty());
-    Ok(if is_wrong { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    match rows.iter().find(|row| row.tool != Tool::Verifypn && !row.wrong.is_empty()) {
+        Some(row) => Err(format!("{} is wrong on {}: {}", row.tool.name(), row.instance, row.wrong).into()),
+        None => Ok(tables::text(&corpus, &rows, arguments.timeout)),
+    }
 }
 
 /// The latest row of each measurement.

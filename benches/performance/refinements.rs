@@ -1,0 +1,39 @@
+//! What each refinement adds, on the random networks of the tests.
+
+use std::time::Duration;
+
+use clap::ValueEnum;
+use itertools::{Itertools, chain};
+use quipu::evidence::{Board, Ledger};
+use quipu::flow::{Prover, Refinement, Settings};
+use quipu::model::Check;
+use quipu::schedule::Turn;
+
+use crate::random::{FINITE, SCENARIOS, checks, edges, sample};
+
+const SAMPLE: usize = 2000;
+const TIME: Duration = Duration::from_millis(100);
+
+fn percent_decided(checks: &[Check], without: &[Refinement]) -> String {
+    let is_decided = |check: &&Check| {
+        let board = Board::new(vec![Check::clone(check)], 1);
+        Prover::new(Settings { without: without.to_vec() }).decide(&board, 0, &Turn::alone(TIME, 1, 2 << 30));
+        !board.is_open(0)
+    };
+    format!("{:.2}%", 100.0 * checks.iter().filter(is_decided).count() as f64 / checks.len() as f64)
+}
+
+pub fn table() -> String {
+    let (limits, mixed) = (sample(edges(), SAMPLE / 2).concat(), sample(checks(FINITE, SCENARIOS), SAMPLE));
+    let all = Refinement::value_variants();
+    let name = |refinement: Refinement| format!("{refinement:?}").to_lowercase();
+    let alone = all
+        .iter()
+        .map(|&one| (format!("Only {}", name(one)), all.iter().copied().filter(|&other| other != one).collect_vec()));
+    let lacking = all.iter().map(|&one| (format!("All but {}", name(one)), vec![one]));
+    let settings = chain!([("None".into(), all.to_vec())], alone, lacking, [("All".into(), Vec::new())]);
+    let rows = settings
+        .map(|(name, without)| vec![name, percent_decided(&limits, &without), percent_decided(&mixed, &without)]);
+    let caption = format!("The share of {SAMPLE} checks that the flow engine decides, in {TIME:?} each:");
+    format!("{caption}\n\n{}", crate::table(&["Refinements", "Limits at the edge", "Every form"], rows))
+}

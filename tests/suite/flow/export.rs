@@ -1,0 +1,145 @@
+//! Exported programs, as GLPK and CBC read them.
+
+use std::process::Command;
+
+use itertools::{Itertools, iproduct};
+use proptest::prelude::*;
+use quipu::evidence::{Value, Verdict};
+use quipu::export::{ExportError, Format, export};
+use quipu::flow::{Prover, Settings};
+use quipu::model::{Check, Query};
+use quipu::{Design, Questions, Selection};
+
+use super::{brief, check_of};
+use crate::random::{FINITE, SCENARIOS, checks, searched, seeded};
+use crate::support::{Finished, Scratch, project, quipu};
+
+const SOLVERS: [&str; 2] = ["glpsol", "cbc"];
+const FORMATS: [Format; 2] = [Format::Lp, Format::Mps];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Found {
+    Infeasible,
+    /// In MPS a maximum is written as the minimum of its negative.
+    Optimum(i64),
+    /// Unbounded, or out of time.
+    Open,
+}
+
+fn solve(solver: &str, format: Format, text: &str) -> Found {
+    let file = format!("program.{}", format.extension());
+    let scratch = Scratch::with(&file, text);
+    let arguments = match (solver, format) {
+        ("glpsol", Format::Lp) => vec!["--tmlim", "2", "--lp", &file, "-o", "out"],
+        ("glpsol", Format::Mps) => vec!["--tmlim", "2", "--freemps", &file, "-o", "out"],
+        _ => vec![file.as_str(), "sec", "2", "solve", "solution", "out"],
+    };
+    let log = Finished::of(Command::new("timeout").args(["20", solver]).args(arguments).current_dir(scratch.path("")))
+        .exits(0)
+        .stdout;
+    assert!(!log.contains("warning") && !log.contains("###") && !log.contains("errors on input"), "{log}\n{text}");
+    let result = scratch.read("out");
+    let value =
+        |after: &str| result.split(after).nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap();
+    match solver {
+        "glpsol" if result.contains("INTEGER OPTIMAL") => Found::Optimum(value(" = ").round() as i64),
+        "glpsol" if result.contains("INTEGER EMPTY") => Found::Infeasible,
+        "cbc" if result.starts_with("Optimal") => Found::Optimum(value("objective value").round() as i64),
+        "cbc" if result.starts_with("Infeasible") || result.starts_with("Integer infeasible") => Found::Infeasible,
+        _ => Found::Open,
+    }
+}
+
+fn programs(check: &Check, format: Format, refined: bool) -> Result<Vec<String>, ExportError> {
+    export(check, &Prover::new(Settings::default()), format, refined, &brief())
+}
+
+/// Whether a program is feasible, by each solver in each format.
+fn feasibility(check: &Check, refined: bool) -> Vec<bool> {
+    let is_feasible = |(solver, format)| {
+        let found =
+            programs(check, format, refined).unwrap().iter().map(|text| solve(solver, format, text)).collect_vec();
+        assert!(!found.contains(&Found::Open), "{} by {solver}", check.name);
+        found.iter().any(|&found| found != Found::Infeasible)
+    };
+    iproduct!(SOLVERS, FORMATS).map(is_feasible).collect()
+}
+
+fn case(name: &str) -> Vec<Check> {
+    Design::open(project(&format!("cases/{name}.lts")), &Selection::default())
+        .unwrap()
+        .checks(&Questions::default())
+        .unwrap()
+}
+
+#[test]
+fn both_solvers_agree_with_us_in_both_formats() {
+    for check in ["three_tasks", "philosophers", "buffer_chain", "token_ring"].into_iter().flat_map(case) {
+        if matches!(check.query, Query::Never(_)) {
+            assert_eq!(
+                feasibility(&check, false),
+                [searched(&check).verdict == Verdict::Violated; 4],
+                "{}",
+                check.name
+            );
+        }
+    }
+}
+
+#[test]
+fn only_the_refined_program_rules_out_a_spurious_solution() {
+    let check = check_of("P = (a -> b -> P). Q = (b -> a -> Q).", "always count(a) == 0");
+    assert_eq!((feasibility(&check, false), feasibility(&check, true)), (vec![true; 4], vec![false; 4]));
+}
+
+#[test]
+fn the_optimum_of_a_bound_is_its_value() {
+    let check = check_of("P = (a -> a -> a -> b -> P).", "max count(a) - 3 * count(b) + 10");
+    for (solver, format) in iproduct!(SOLVERS, FORMATS) {
+        let found = solve(solver, format, &programs(&check, format, false).unwrap()[0]);
+        assert_eq!(found, Found::Optimum(if format == Format::Lp { 13 } else { -13 }), "{solver}");
+    }
+}
+
+#[test]
+fn names_stay_names_and_comments_stay_comments() {
+    let model = r#"P = ("e1 >= 3" -> "End \ Subject To" -> "é:*" -> P)."#;
+    let check = Check { name: "x\nEnd".into(), ..check_of(model, r#"always count("e1 >= 3") <= count("é:*") + 1"#) };
+    assert_eq!(feasibility(&check, false), [false; 4]);
+}
+
+#[test]
+fn the_same_input_gives_the_same_bytes() {
+    for format in ["lp", "mps"] {
+        let run =
+            || quipu(&["export", "cases/philosophers.lts", "-p", "deadlock_free", "--format", format]).exits(0).stdout;
+        assert_eq!(run(), run());
+    }
+}
+
+#[test]
+fn several_programs_need_a_directory() {
+    let scratch = Scratch::with("m.lts", "P = (a -> P | b -> P).");
+    let export = |output| scratch.quipu(&["export", "m.lts", "-p", "always count(a) == count(b)", "-o", output]);
+    export("one.lp").exits(2).says("there are 2 programs");
+    assert!(!scratch.path("one.lp").exists());
+    export("all/").exits(0).prints("2-of-2.lp");
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn a_program_never_excludes_a_real_run(check in checks(FINITE, SCENARIOS), refined: bool, choice in 0..4usize) {
+        let (solver, format, truth) = (SOLVERS[choice / 2], FORMATS[choice % 2], searched(&check));
+        let programs = programs(&check, format, refined).ok().filter(|texts| texts.len() < 10 && !truth.witnesses.is_empty());
+        let Some(programs) = programs else { return Ok(()) };
+        let allows_the_run = |text: &String| match (solve(solver, format, text), &check.query, truth.value) {
+            (Found::Optimum(optimum), Query::Bound(bound), Some(Value::Exact(value))) => {
+                i128::from(if format == Format::Lp { optimum } else { -optimum }) >= if bound.negated { -value } else { value }
+            }
+            (found, ..) => found != Found::Infeasible || truth.value == Some(Value::Unbounded),
+        };
+        prop_assert!(programs.iter().any(allows_the_run), "{}", programs.join("\n"));
+    }
+}

@@ -1,0 +1,31 @@
+//! The flow engine, its certificates and its exported programs.
+
+mod agreement;
+mod answers;
+mod certificates;
+mod export;
+mod forgeries;
+
+use std::time::Duration;
+
+use quipu::evidence::{Board, Outcome};
+use quipu::flow::{Prover, Settings};
+use quipu::model::Check;
+use quipu::schedule::Turn;
+use quipu::{Design, Questions, Selection};
+
+/// Nearly all random checks take a millisecond or two, and the refinement of the rest may never end.
+fn brief() -> Turn {
+    Turn::alone(Duration::from_millis(400), 1, 2 << 30)
+}
+
+fn decide(check: &Check, settings: Settings) -> Outcome {
+    let board = Board::new(vec![check.clone()], 1);
+    Prover::new(settings).decide(&board, 0, &brief());
+    board.outcome(0, None)
+}
+
+fn check_of(model: &str, property: &str) -> Check {
+    let design = Design::parse("model", model, &Selection::default()).unwrap();
+    design.checks(&Questions::of([property])).unwrap().remove(0)
+}
