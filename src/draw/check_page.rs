@@ -49,7 +49,9 @@ fn details(answer: &Answer) -> Markup {
         }
         @if !check.text.is_empty() && check.text != check.name { p { code { (check.text) } } }
         @if let [meaning, proof @ ..] = explanation.as_slice() {
-            p { (meaning) }
+            p { @for (position, piece) in meaning.split('`').enumerate() {
+                @if position % 2 == 1 { code { (piece) } } @else { (piece) }
+            } }
             @if !proof.is_empty() { ul.invariants { @for line in proof { li { code { (line) } } } } }
         }
         @if !outcome.note.is_empty() { p.quiet { (outcome.note) } }

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use num_integer::Integer;
+use rustc_hash::FxHashSet;
 
 use super::{Argument, Certificate, Combination, Direction, Fact, Fence, Lemma, Post, Proof, ProofStep, Ray};
 use crate::encode::{Encoding, Names, Occurrence, Skeleton};
-use crate::ilp::{Meaning, Origin, RowId, Var};
+use crate::ilp::{ClauseId, Meaning, Origin, RowId, Var};
 use crate::model::{Check, PlaceId};
 
 /// An explanation has no more lines than this, and a line no more terms.
-const MOST_LINES: usize = 40;
+const MOST_LINES: usize = 20;
 const MOST_TERMS: usize = 24;
 
 /// The invariants and lemmas that a certificate uses, one a line.
@@ -24,9 +25,8 @@ pub fn explain(certificate: &Certificate, check: &Check) -> Vec<String> {
         }
     }
     let mut lines: Vec<_> = lines.into_iter().unique().collect();
-    if lines.len() > MOST_LINES {
-        let more = lines.len() - MOST_LINES + 1;
-        lines.splice(MOST_LINES - 1.., [format!("and {more} more")]);
+    if lines.len() >= MOST_LINES {
+        lines.splice(MOST_LINES - 1.., ["and more".into()]);
     }
     if lines.is_empty() {
         lines.push("the negated property contradicts the shape of the model, with no invariant needed".into());
@@ -45,23 +45,30 @@ fn explain_case(mut encoding: Encoding, proof: &Proof) -> Vec<String> {
         let at = if cut.at == Occurrence::First { "first" } else { "last" };
         format!("a run is cut at a {at} {}", event.map_or("step", |event| &event.name))
     }));
-    let mut sums = Vec::new();
-    let single = |fact: &Fact| if let Fact::Row(row) = fact { Some(vec![(*row, 1)]) } else { None };
+    let (mut sums, mut used, mut lemmas) = (Vec::new(), Vec::new(), Vec::new());
     for step in &proof.steps {
+        let known = encoding.program.clauses.len();
         match step {
             ProofStep::Combine(multipliers) => {
                 Combination::new(&encoding.program, multipliers).inspect(|sum| _ = sum.add_to(&mut encoding.program));
             }
             ProofStep::Lemma(lemma) => {
-                lines.extend(lemma.apply(&mut encoding).ok().map(|()| lemma_text(lemma, &names, &skeleton)))
+                lemmas.extend(lemma.apply(&mut encoding).ok().map(|()| (lemma, known..encoding.program.clauses.len())));
             }
-            ProofStep::Tighten(fact) => sums.extend(single(fact)),
-            ProofStep::Learn { by: Argument::Chain(facts), .. } => sums.extend(facts.iter().filter_map(single)),
-            ProofStep::Learn { by: Argument::Farkas(Ray { rows, .. }) | Argument::Divisibility(rows), .. } => {
-                sums.push(rows.clone())
+            ProofStep::Tighten(fact) => used.push(*fact),
+            ProofStep::Learn { clause, by } => {
+                encoding.program.clause(clause.clone(), Origin::Derived);
+                match by {
+                    Argument::Chain(facts) => used.extend(facts),
+                    Argument::Farkas(Ray { rows, .. }) | Argument::Divisibility(rows) => sums.push(rows.clone()),
+                }
             }
         }
     }
+    sums.extend(used.iter().filter_map(|fact| if let Fact::Row(row) = fact { Some(vec![(*row, 1)]) } else { None }));
+    let used: FxHashSet<_> = used.into_iter().collect();
+    lemmas.retain(|(_, clauses)| clauses.clone().any(|clause| used.contains(&Fact::Clause(ClauseId::new(clause)))));
+    lines.extend(lemmas.into_iter().map(|(lemma, _)| lemma_text(lemma, &names, &skeleton)).unique().take(MOST_LINES));
     // The other rows state the negated property, and are no facts about the model.
     let is_about_model = |row: RowId| {
         let origin = encoding.program.rows.get(row.index()).map(|row| row.origin);
@@ -72,9 +79,20 @@ fn explain_case(mut encoding: Encoding, proof: &Proof) -> Vec<String> {
     };
     let sums =
         sums.into_iter().unique().map(|rows| rows.into_iter().filter(|&(row, _)| is_about_model(row)).collect_vec());
-    let equations =
-        sums.filter_map(|rows| equation_text(&Combination::new(&encoding.program, &rows)?, &encoding, &names));
-    equations.chain(lines).collect()
+    let sums = sums.filter_map(|rows| Combination::new(&encoding.program, &rows));
+    let (sizes, others): (Vec<_>, Vec<_>) = sums.partition(|sum| is_size(sum, &encoding));
+    let shown = if others.is_empty() && lines.is_empty() { sizes } else { others };
+    let equations = shown.iter().filter_map(|sum| equation_text(sum, &encoding, &names)).take(MOST_LINES);
+    lines.into_iter().chain(equations).collect()
+}
+
+/// That a process is in exactly one of its states goes without saying.
+fn is_size(sum: &Combination, encoding: &Encoding) -> bool {
+    let owner = |&(var, weight): &(Var, i128)| match encoding.program.columns[var.index()].meaning {
+        Meaning::Tokens { point, place } => Some((point, encoding.skeleton.owner_of(place as usize)?, weight)),
+        _ => None,
+    };
+    sum.terms.iter().map(owner).all_equal_value().is_ok_and(|owner| owner.is_some()) && sum.rhs != 0
 }
 
 /// Counts on the left and tokens on the right, or else positive terms on the left.
@@ -96,7 +114,10 @@ fn equation_text(sum: &Combination, encoding: &Encoding, names: &Names) -> Optio
     let is_count = |&(var, _): &(Var, i128)| matches!(meaning(var), Meaning::Flow { .. });
     let (counts, tokens): (Vec<_>, Vec<_>) = terms.iter().copied().partition(is_count);
     let sign = match (tokens.first(), counts.is_empty()) {
-        (Some(&(_, weight)), false) => -weight.signum(),
+        (Some(&(_, weight)), false) if counts.iter().any(|count| count.1.signum() != weight.signum()) => {
+            -weight.signum()
+        }
+        (_, false) if !tokens.is_empty() => counts[0].1.signum(),
         _ if sum.rhs != 0 => sum.rhs.signum(),
         _ => terms.first()?.1.signum(),
     };
@@ -182,7 +203,11 @@ fn lemma_text(lemma: &Lemma, names: &Names, skeleton: &Skeleton) -> String {
                 };
                 format!("{} {relation} {limit}", tokens(place, names, skeleton))
             });
-            let bounds = list(bounds, " && ");
+            let bounds = if posts.iter().all(|post| matches!(post, Post::AtMost(_, 0))) {
+                list(posts.iter().map(|post| tokens(post.parts().0, names, skeleton)), " + ") + " = 0"
+            } else {
+                list(bounds, " && ")
+            };
             let until = list(unused.iter().map(|&flow| names.flow(flow)), ", ");
             match (direction, unused.is_empty()) {
                 (Direction::Forwards, true) => format!("once {bounds}, it stays so"),

@@ -137,6 +137,7 @@ impl Field<'_> {
             field: self,
             posts: vec![seed],
             chosen: FxHashSet::from_iter([seed]),
+            owners: FxHashSet::from_iter([self.skeleton.owner_of(seed.parts().0.index())]),
             unused: Vec::new(),
             stopped: FxHashSet::default(),
         };
@@ -158,6 +159,7 @@ struct Growth<'a> {
     field: &'a Field<'a>,
     posts: Vec<Post>,
     chosen: FxHashSet<Post>,
+    owners: FxHashSet<Option<usize>>,
     unused: Vec<usize>,
     stopped: FxHashSet<usize>,
 }
@@ -171,11 +173,14 @@ impl Growth<'_> {
         if !usable.contains(flow) {
             return self.unused.push(flow);
         }
-        if let Some(post) = self
-            .field
-            .blockers(flow)
-            .min_by_key(|post| (post.parts().1, skeleton.touching[post.parts().0.index()].len()))
-        {
+        // A fence that keeps to a few processes holds whatever the others do, and so rules out most.
+        let cost = |post: &Post| {
+            let (place, limit) = post.parts();
+            let is_stranger = !self.owners.contains(&skeleton.owner_of(place.index()));
+            (limit, is_stranger, skeleton.touching[place.index()].len())
+        };
+        if let Some(post) = self.field.blockers(flow).min_by_key(cost) {
+            self.owners.insert(skeleton.owner_of(post.parts().0.index()));
             self.chosen.insert(post);
             return self.posts.push(post);
         }

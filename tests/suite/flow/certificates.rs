@@ -80,9 +80,9 @@ fn stored_certificates_of_version_1_still_verify() {
     let files =
         entries.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "json").collect_vec();
     for file in &files {
-        let name = file.file_name().unwrap().to_str().unwrap();
-        let model = format!("tests/fixtures/certificates-1/{}.lts", name.split('.').next().unwrap());
-        quipu(&["verify", &model, file.to_str().unwrap()]).exits(0);
+        let models = ["lts", "pnml"].map(|extension| file.with_extension("").with_extension(extension));
+        let model = models.iter().find(|model| model.exists()).unwrap();
+        quipu(&["verify", model.to_str().unwrap(), file.to_str().unwrap()]).exits(0);
     }
     assert!(files.len() >= 10);
 }
