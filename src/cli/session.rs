@@ -19,7 +19,7 @@ use crate::{Design, Questions};
 const POLL: Duration = Duration::from_millis(10);
 
 /// Only the pages that are touched cost memory.
-const STACK: usize = 64 << 20;
+const STACK: usize = 16 << 20;
 
 /// What a shell reports for a process that SIGINT ended.
 const INTERRUPTED: i32 = 130;
@@ -38,10 +38,20 @@ pub fn catch_interrupt(flag: &Arc<AtomicBool>) {
     }
 }
 
+/// glibc would reserve 64 MiB for each waiting thread, which a cap on the address space soon forbids.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[expect(unsafe_code)]
+fn limit_arenas(jobs: usize) {
+    // SAFETY: it takes two numbers, and no other thread has started.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, jobs.try_into().unwrap_or(i32::MAX)) };
+}
+
 impl Session {
     pub fn new(limits: &LimitArguments, started: Instant) -> Self {
         let options = limits.options();
         catch_interrupt(&options.interrupt);
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        limit_arenas(options.jobs);
         Self { started, options }
     }
 

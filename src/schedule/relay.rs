@@ -22,7 +22,7 @@ const TICK: Duration = Duration::from_millis(10);
 /// Threads that may wait in the middle of a task.
 const PARKED_LIMIT: usize = 64;
 /// Address space only: formulas and proofs are walked recursively.
-const STACK: usize = 64 << 20;
+const STACK: usize = 16 << 20;
 
 /// What a run may use.
 #[derive(Clone, Copy, Debug)]

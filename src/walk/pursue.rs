@@ -10,7 +10,8 @@ use super::walker::Walker;
 use super::wander::wander;
 use crate::model::EventId;
 
-const DEEPEST_PLAN: usize = 20_000;
+/// Plans are followed recursively, and this many levels fit a task's stack.
+const DEEPEST_PLAN: usize = 10_000;
 const HIGHEST_TOLL: u32 = 1 << 20;
 /// What a bound aims for while nothing is known of its ceiling.
 const AMBITION: i128 = 1 << 24;

@@ -95,6 +95,12 @@ fn limits_leave_a_row_for_every_check() {
 }
 
 #[test]
+fn many_checks_fit_a_small_address_space() {
+    let script = "ulimit -v 700000; quipu check cases/token_ring.lts cases/token_ring.checks -D N=30 --jobs 2";
+    Scratch::with_cases().shell(script).exits(1).prints("6 hold, 1 violated");
+}
+
+#[test]
 fn an_interrupt_still_gives_a_report() {
     let scratch = Scratch::default();
     // Opening the pipe for writing waits until quipu reads it, by when it has its handler.

@@ -49,7 +49,7 @@ fn input_past_all_reason_gets_a_located_error_under_a_memory_cap() {
     ];
     for (text, cause) in files {
         let finished =
-            Scratch::with("m.lts", &text).shell("ulimit -v 4000000; quipu check m.lts").exits(2).says("m.lts:");
+            Scratch::with("m.lts", &text).shell("ulimit -v 1000000; quipu check m.lts").exits(2).says("m.lts:");
         assert!(finished.stderr.replace(',', "").contains(cause), "{text:.60}: {}", finished.stderr);
     }
 }
