@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::evidence::{Evidence, Method, Outcome, Value, Verdict};
 use crate::model::{Copies, Network};
-use crate::trace::Witness;
+use crate::trace::{Runner, Witness};
 
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {
@@ -84,7 +84,10 @@ pub fn group_sizes<'a>(network: &'a Network, witness: &Witness) -> Vec<(&'a str,
 pub fn sizes(network: &Network, witness: &Witness) -> Option<String> {
     let groups = group_sizes(network, witness);
     let phrases = groups.iter().map(|(name, size)| format!("{} of {name}", counted(size, "copy")));
-    (!groups.is_empty()).then(|| format!("with {}", phrases.format(" and ")))
+    let changes = || Runner::new(network, &witness.sizes).changes(&witness.cycle);
+    let more =
+        || if changes().iter().any(|&(_, change)| change < 0) { ", and more for each further round" } else { "" };
+    (!groups.is_empty()).then(|| format!("with {}{}", phrases.format(" and "), more()))
 }
 
 /// A name from a model, made safe for a terminal and for XML.

@@ -53,3 +53,17 @@ fn progress_and_assert_have_the_verdicts_that_ltsa_gives() {
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn what_ltsa_rejects_gets_a_located_error_or_is_accepted_on_purpose() {
+    let accepted = table("rejected.csv").into_iter().filter(|row| {
+        let read = Model::open(project("../shared/corpus/fsp").join(&row["file"]), &Selection::default());
+        read.inspect_err(|error| assert!(error.span.is_some(), "{error}")).is_ok()
+    });
+    // Curly quotes, a variable that is bound again, and ranges that use an earlier variable.
+    let on_purpose = ["Filmina_3-msj_rendezvous", "blackbox-input15", "blackbox-input2", "src-input"];
+    for (row, name) in accepted.zip_eq(on_purpose) {
+        assert!(row["file"].ends_with(&format!("/{name}.lts")), "{row:?}");
+    }
+}

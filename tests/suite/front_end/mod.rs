@@ -3,6 +3,7 @@
 mod corpus;
 mod files;
 mod language;
+mod properties;
 
 use std::time::Duration;
 

@@ -1,11 +1,11 @@
-//! Other tools' answers: LTSA's on liveness, and the contest's on its smaller nets.
+//! The contest's answers on its smaller nets.
 
 use std::collections::HashMap;
 use std::process::Command;
 
 use itertools::Itertools;
 
-use crate::support::{Finished, Record, Scratch, project, quipu, records};
+use crate::support::{Finished, Record, Scratch, project, records};
 
 /// An instance with fewer states than this must be answered in full.
 const SMALL: f64 = 100_000.0;
@@ -13,24 +13,6 @@ const EXAMINATIONS: [&str; 4] = ["LTLCardinality", "LTLFireability", "CTLCardina
 
 fn table(path: &str) -> Vec<Record> {
     records(&std::fs::read_to_string(project("../shared/corpus").join(path)).unwrap())
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn progress_and_assertions_agree_with_ltsa() {
-    let mut differences = Vec::new();
-    for row in table("fsp/liveness.csv") {
-        let file = format!("../shared/corpus/fsp/{}", row["file"]);
-        let mut arguments = vec!["check", &file, "-t", &row["target"], "--format", "csv"];
-        arguments.extend(if row["kind"] == "default_progress" { ["-p", "progress"] } else { ["--only", &row["name"]] });
-        arguments.extend((row["fair_choice"] == "off").then_some("--no-fair-choice"));
-        let answers = quipu(&arguments).records();
-        let verdict = answers.iter().map(|answer| answer["verdict"].as_str()).join(" ");
-        if verdict != row["verdict"] {
-            differences.push(format!("{}: {verdict}", row.values().join(" ")));
-        }
-    }
-    assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
 /// The instances with fewer states than the limit, unpacked.
