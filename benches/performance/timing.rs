@@ -9,7 +9,7 @@ use wait4::Wait4;
 use crate::Fallible;
 
 /// A command is run three times, and again until this much time has gone.
-const PATIENCE: Duration = Duration::from_millis(400);
+const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy)]
 pub struct Cost {
