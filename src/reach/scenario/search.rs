@@ -217,7 +217,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Keeps the run if it is the first or the best at its key.
+    /// Keeps the run if it is the first or the best at its key, or may still be the shortest.
     #[inline]
     fn arrive(&mut self, key: &[u64], record: Record) -> Node {
         let (key, is_new) = self.keys.insert(key);
@@ -234,6 +234,10 @@ impl<'a> Search<'a> {
             if self.accelerates && !record.pumped && is_due {
                 self.looked_back += self.pump(run);
             }
+        } else if record.event == NO_EVENT && self.scenario.perpetual.is_none() {
+            // An interval that begins without a step can be overtaken by a run one step longer.
+            let is_shorter = record.depth < self.records[self.holders[key as usize].best as usize].depth;
+            self.records.extend(is_shorter.then_some(Record { key, ..record }));
         }
         key
     }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use proptest::prelude::*;
 use quipu::evidence::{Value, Verdict};
 use quipu::model::{
-    Automaton, Check, Condition, Event, EventId, Fairness, Linear, LocalArc, LtlQuery, Network, Query, Restatement,
-    StateId, Valuation,
+    Automaton, Check, Condition, Event, EventId, EventSet, Fairness, Interval, Linear, LocalArc, LtlQuery, Network,
+    Query, Restatement, Scenario, StateId, Valuation,
 };
 use quipu::reach::pace::Pace;
 use quipu::reach::space::Machine;
@@ -43,6 +44,38 @@ fn single_run(dice: &mut Dice) -> Network {
     }
     let (states, alphabet) = ((0..size).map(|state| format!("S{state}")).collect(), (0..3).map(EventId).collect());
     Network::new(events, vec![Automaton { states, arcs, alphabet, ..Automaton::default() }], Vec::new())
+}
+
+#[test]
+fn a_trace_is_shortest_where_an_interval_ends_without_a_step() {
+    let process = |size, arcs: &[(usize, usize, usize)]| Automaton {
+        states: (0..size).map(|state| format!("S{state}")).collect(),
+        alphabet: arcs.iter().map(|arc| EventId::new(arc.1)).sorted().dedup().collect(),
+        arcs: Vec::from_iter(arcs.iter().map(|&(from, event, to)| LocalArc {
+            event: EventId::new(event),
+            from: StateId::new(from),
+            to: StateId::new(to),
+        })),
+        ..Automaton::default()
+    };
+    let automata = vec![
+        process(4, &[(0, 0, 0), (0, 2, 1), (2, 2, 3), (3, 2, 0), (1, 3, 2)]),
+        process(3, &[(1, 0, 2), (0, 3, 1), (2, 3, 0)]),
+        process(2, &[(0, 1, 1), (1, 1, 0), (1, 2, 0), (1, 2, 1)]),
+    ];
+    let events = (0..4).map(|number| Event { name: format!("e{number}"), ..Event::default() }).collect();
+    let only = |event| EventSet::from_iter([EventId(event)]);
+    let until = |event| Interval { last: Some(only(event)), ..Interval::reaching(Condition::TRUE) };
+    let sum = Linear { counts: vec![(EventId(0), 2), (EventId(3), 3)], constant: -2, ..Linear::default() };
+    let intervals =
+        vec![Interval { without: only(0), ..until(0) }, Interval::reaching(Condition::NonNegative(sum)), until(3)];
+    let query = Query::Never(vec![Scenario { intervals, perpetual: None }]);
+    let outcome = decide(&Check::new("order", Arc::new(Network::new(events, automata, Vec::new())), query));
+    assert_eq!(length(&outcome.witnesses[0]), 12);
+}
+
+fn length(witness: &Witness) -> usize {
+    witness.blocks().map(|block| block.steps.len() * block.times as usize).sum()
 }
 
 proptest! {
@@ -89,7 +122,7 @@ proptest! {
         if outcome.verdict == Verdict::Unknown {
             prop_assert!(outcome.note.contains("no bound either way") && !outcome.note.contains("replay"), "{}", outcome.note);
             prop_assert!(fit.is_none() || matches!(check.query, Query::Bound(_)));
-        } else if let Some((length, value)) = fit {
+        } else if let Some((shortest, value)) = fit {
             prop_assert!(!outcome.witnesses.is_empty());
             match (&check.query, outcome.value) {
                 (Query::Bound(bound), Some(Value::Exact(found))) => {
@@ -97,10 +130,7 @@ proptest! {
                     prop_assert!(value <= greatest);
                 }
                 (Query::Bound(_), _) => {}
-                _ => {
-                    let lengths = outcome.witnesses[0].blocks().map(|block| block.steps.len() * block.times as usize);
-                    prop_assert!(lengths.sum::<usize>() <= length);
-                }
+                _ => prop_assert!(length(&outcome.witnesses[0]) <= shortest),
             }
         }
     }
