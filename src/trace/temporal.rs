@@ -31,7 +31,7 @@ pub fn breaks_formula<'a>(
     query: &LtlQuery,
     witness: &Witness,
 ) -> Result<Runner<'a>, ReplayError> {
-    let length: i128 = witness.blocks().map(|block| i128::from(block.times) * block.steps.len() as i128).sum();
+    let length = witness.length();
     if length > POSITION_LIMIT {
         return Err(ReplayError::TooLong);
     }

@@ -49,6 +49,11 @@ impl Witness {
         self.intervals.iter().flatten()
     }
 
+    /// The number of steps in those blocks, with their repetitions.
+    pub fn length(&self) -> i128 {
+        self.blocks().map(|block| i128::from(block.times) * block.steps.len() as i128).sum()
+    }
+
     /// The run as reports print it: `a (b c)^1000 (d e)^forever`.
     pub fn text(&self, network: &Network) -> String {
         let prefix = blocks_text(network, self.blocks());

@@ -15,7 +15,8 @@ use crate::trace::Witness;
 use search::{INFINITE, RunId, Search};
 
 /// A run with repetitions that has no more steps than this is looked for again, step by step.
-const SHORT_RUN: i128 = 40;
+/// A longer one is easier to read with its repetitions than a shortest one is without them.
+const SHORT_RUN: i128 = 100;
 /// Where tracked sums take infinitely many values, a witness is looked for among so many runs.
 const MOST_ENDLESS_RUNS: usize = 1 << 21;
 const ENDLESS: &str = "the counts in the condition have no bound either way, so the search cannot be complete";
@@ -155,16 +156,15 @@ impl<'a> Task<'a> for Scenarios<'a> {
     }
 }
 
-/// A shortest run, if the one with repetitions is short and another is soon found.
+/// A shortest run, if the one with repetitions is short and a shorter one is soon found.
 fn shortest(search: &Search, known: &Witness, graph: &mut Graph, pace: &Pace) -> Option<Witness> {
-    let length: i128 = known.blocks().map(|block| i128::from(block.times) * block.steps.len() as i128).sum();
-    if length > SHORT_RUN {
+    if known.length() > SHORT_RUN {
         return None;
     }
     let mut plain = Search::new(search.scenario, None, search.stages.clone());
     plain.accelerates = false;
     plain.run(graph, 64 * FIRST_STAGE, pace).ok()?;
-    plain.finds.first().map(|&run| plain.witness(graph, run, false))
+    plain.finds.first().map(|&run| plain.witness(graph, run, false)).filter(|found| found.length() < known.length())
 }
 
 /// Limits the tracked sums by how far they can rise and fall on the state graph, and starts the

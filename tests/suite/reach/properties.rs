@@ -46,36 +46,51 @@ fn single_run(dice: &mut Dice) -> Network {
     Network::new(events, vec![Automaton { states, arcs, alphabet, ..Automaton::default() }], Vec::new())
 }
 
-#[test]
-fn a_trace_is_shortest_where_an_interval_ends_without_a_step() {
-    let process = |size, arcs: &[(usize, usize, usize)]| Automaton {
+/// A process with arcs as (from, event, to).
+fn process(size: usize, arcs: &[(usize, usize, usize)]) -> Automaton {
+    let arc =
+        |&(from, event, to)| LocalArc { event: EventId::new(event), from: StateId::new(from), to: StateId::new(to) };
+    Automaton {
         states: (0..size).map(|state| format!("S{state}")).collect(),
         alphabet: arcs.iter().map(|arc| EventId::new(arc.1)).sorted().dedup().collect(),
-        arcs: Vec::from_iter(arcs.iter().map(|&(from, event, to)| LocalArc {
-            event: EventId::new(event),
-            from: StateId::new(from),
-            to: StateId::new(to),
-        })),
+        arcs: arcs.iter().map(arc).collect(),
         ..Automaton::default()
-    };
+    }
+}
+
+fn assert_trace_is_shortest(events: usize, automata: Vec<Automaton>, intervals: Vec<Interval>) {
+    let events = (0..events).map(|number| Event { name: format!("e{number}"), ..Event::default() }).collect();
+    let network = Arc::new(Network::new(events, automata, Vec::new()));
+    let scenario = Scenario { intervals, perpetual: None };
+    let (shortest, _) = Oracle::new(&network).unwrap().fit(&scenario, &Linear::default()).unwrap();
+    let outcome = decide(&Check::new("order", network, Query::Never(vec![scenario])));
+    assert_eq!(outcome.witnesses[0].length(), shortest as i128);
+}
+
+#[test]
+fn a_trace_is_shortest_where_an_interval_ends_without_a_step() {
     let automata = vec![
         process(4, &[(0, 0, 0), (0, 2, 1), (2, 2, 3), (3, 2, 0), (1, 3, 2)]),
         process(3, &[(1, 0, 2), (0, 3, 1), (2, 3, 0)]),
         process(2, &[(0, 1, 1), (1, 1, 0), (1, 2, 0), (1, 2, 1)]),
     ];
-    let events = (0..4).map(|number| Event { name: format!("e{number}"), ..Event::default() }).collect();
     let only = |event| EventSet::from_iter([EventId(event)]);
     let until = |event| Interval { last: Some(only(event)), ..Interval::reaching(Condition::TRUE) };
     let sum = Linear { counts: vec![(EventId(0), 2), (EventId(3), 3)], constant: -2, ..Linear::default() };
-    let intervals =
-        vec![Interval { without: only(0), ..until(0) }, Interval::reaching(Condition::NonNegative(sum)), until(3)];
-    let query = Query::Never(vec![Scenario { intervals, perpetual: None }]);
-    let outcome = decide(&Check::new("order", Arc::new(Network::new(events, automata, Vec::new())), query));
-    assert_eq!(length(&outcome.witnesses[0]), 12);
+    let counted = Interval::reaching(Condition::NonNegative(sum));
+    assert_trace_is_shortest(4, automata, vec![Interval { without: only(0), ..until(0) }, counted, until(3)]);
 }
 
-fn length(witness: &Witness) -> usize {
-    witness.blocks().map(|block| block.steps.len() * block.times as usize).sum()
+#[test]
+fn a_trace_is_shortest_where_repeating_a_cycle_takes_longer() {
+    let automata = vec![
+        process(3, &[(1, 0, 0), (0, 1, 1), (2, 1, 0), (0, 2, 1), (1, 4, 2)]),
+        process(2, &[(1, 0, 0), (0, 5, 1)]),
+        process(3, &[(0, 0, 1), (1, 4, 2), (2, 4, 0)]),
+        process(1, &[(0, 0, 0), (0, 3, 0)]),
+    ];
+    let sum = Linear { counts: vec![(EventId(0), 1), (EventId(2), -1)], constant: -5, ..Linear::default() };
+    assert_trace_is_shortest(6, automata, vec![Interval::reaching(Condition::NonNegative(sum))]);
 }
 
 proptest! {
@@ -130,7 +145,12 @@ proptest! {
                     prop_assert!(value <= greatest);
                 }
                 (Query::Bound(_), _) => {}
-                _ => prop_assert!(length(&outcome.witnesses[0]) <= shortest),
+                _ => {
+                    // The manual exempts traces that repeat a cycle and are longer than 100 steps.
+                    let trace = &outcome.witnesses[0];
+                    let is_exempt = trace.length() > 100 && trace.blocks().any(|block| block.times > 1);
+                    prop_assert!(is_exempt || trace.length() <= shortest as i128);
+                }
             }
         }
     }
