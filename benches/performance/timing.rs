@@ -19,19 +19,15 @@ pub struct Cost {
 
 impl Cost {
     pub fn time(self) -> String {
-        time(self.seconds)
+        match self.seconds {
+            ..0.01 => format!("{:.1} ms", 1000.0 * self.seconds),
+            ..1.0 => format!("{:.0} ms", 1000.0 * self.seconds),
+            seconds => format!("{seconds:.2} s"),
+        }
     }
 
     pub fn memory(self) -> String {
         format!("{:.0} MiB", self.mebibytes)
-    }
-}
-
-pub fn time(seconds: f64) -> String {
-    match seconds {
-        ..0.01 => format!("{:.1} ms", 1000.0 * seconds),
-        ..1.0 => format!("{:.0} ms", 1000.0 * seconds),
-        _ => format!("{seconds:.2} s"),
     }
 }
 

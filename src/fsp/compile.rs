@@ -195,19 +195,20 @@ impl<'a> Compiler<'a> {
 
     fn definition(&self, call: &Call) -> Compiled<&'a Definition> {
         let (word, span) = (call.name.word, &call.name.span);
-        [false, true].iter().find_map(|&composite| self.definitions.get(&(word, composite)).copied()).ok_or_else(|| {
-            let known = self.definitions.values().map(|definition| definition.heading.name.span.text());
-            let known = known.sorted_unstable();
-let error = span.error(format!("no process is called `{}`", span.text()));
-let error = error.hint(format!("the file defines {}", lint::listed(known.clone()))).suggest(span.text(), known);
-            let defines_it = |definition: &&&Definition| {
-                matches!(&definition.meaning, Meaning::Process(process) if process.locals.iter().any(|local| local.name.word == word))
-            };
-            match self.definitions.values().filter(defines_it).map(|owner| owner.heading.name.span.text()).min() {
-                Some(owner) => error.hint(format!("it is a local state of `{owner}`; only whole processes can be used here")),
-                None => error,
-            }
-        })
+        if let Some(definition) = [false, true].iter().find_map(|&composite| self.definitions.get(&(word, composite))) {
+            return Ok(definition);
+        }
+        let error = span.error(format!("no process is called `{}`", span.text()));
+        let defines_it = |definition: &&&Definition| match &definition.meaning {
+            Meaning::Process(process) => process.locals.iter().any(|local| local.name.word == word),
+            _ => false,
+        };
+        let owners = self.definitions.values().filter(defines_it);
+        if let Some(owner) = owners.map(|owner| owner.heading.name.span.text()).min() {
+            return Err(error.hint(format!("it is a local state of `{owner}`; only whole processes can be used here")));
+        }
+        let known = self.definitions.values().map(|definition| definition.heading.name.span.text()).sorted_unstable();
+        Err(error.hint(format!("the file defines {}", lint::listed(known.clone()))).suggest(span.text(), known))
     }
 
     fn primitive(&mut self, definition: &Definition, title: Title, bindings: &Bindings) -> Compiled<Machine> {

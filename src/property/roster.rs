@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Lowered;
 use super::vocabulary::{Index, exactly};
 use crate::fsp::Member;
-use crate::fsp::labels::{Label, Labels, Word};
+use crate::fsp::labels::{Label, Labels, Value, Word};
 use crate::fsp::machine::{ERROR, Machine, Origin};
 use crate::fsp::scope::{Bindings, Scope};
 use crate::fsp::syntax::tree::{Piece, Set};
@@ -32,6 +32,11 @@ pub struct Roster {
     by_title: Index<usize>,
     /// The instances in which some states have lost their names.
     blurred: Vec<(usize, Vec<(Word, Word)>)>,
+}
+
+/// `PHIL(0)` as the label `PHIL.0`.
+fn title_label(name: Word, arguments: &[Value], labels: &mut Labels) -> Label {
+    arguments.iter().fold(labels.of_word(name), |label, &value| labels.extend(label, value))
 }
 
 impl Roster {
@@ -72,10 +77,8 @@ impl Roster {
             instances.extend(inner);
             next += 1;
         }
-        let title = |instance: &Instance| {
-            let name = labels.of_word(instance.machine.title.name);
-            instance.machine.title.arguments.iter().fold(name, |name, &value| labels.extend(name, value))
-        };
+        let title =
+            |Instance { machine, .. }: &Instance| title_label(machine.title.name, &machine.title.arguments, labels);
         let by_title = instances.iter().map(title).zip(0..).collect();
         Self {
             by_prefix: instances.iter().map(|instance| instance.prefix).zip(0..).collect(),
@@ -113,11 +116,11 @@ impl Roster {
         let process = before.last().and_then(named).filter(|&word| !scope.is_set(word));
         let owner = &before[..before.len() - usize::from(process.is_some())];
         for (prefix, bindings) in scope.expand_from(Label::EMPTY, owner, span, bindings)? {
-            let mut title = process.map(|word| scope.labels.of_word(word));
-            if let (Some(title), Some(Piece::Call(_, arguments))) = (&mut title, before.last()) {
-                let values = scope.values(arguments, &bindings)?;
-                *title = values.into_iter().fold(*title, |name, value| scope.labels.extend(name, value));
-            }
+            let arguments = match before.last() {
+                Some(Piece::Call(_, arguments)) if process.is_some() => scope.values(arguments, &bindings)?,
+                _ => Default::default(),
+            };
+            let title = process.map(|name| title_label(name, &arguments, &mut scope.labels));
             self.refuse_blurred(prefix, process, local, span, &scope.labels)?;
             let candidates = self.candidates(prefix, title, &mut scope.labels);
             for (state, _) in scope.family(local, &pieces[position + 1..], span, &bindings)? {
@@ -143,8 +146,7 @@ impl Roster {
                 let mut found = self.by_prefix.under(prefix, labels);
                 found.retain(|&one| {
                     let own = &self.instances[one].machine.title;
-                    let name = labels.of_word(own.name);
-                    title == name || title == own.arguments.iter().fold(name, |name, &value| labels.extend(name, value))
+                    title == labels.of_word(own.name) || title == title_label(own.name, &own.arguments, labels)
                 });
                 found
             }

@@ -1,4 +1,4 @@
-//! A HiGHS model. This is the only file that calls the solver, and the only one with `unsafe`.
+//! A HiGHS model. This is the only file that calls the solver.
 
 #![allow(unsafe_code)]
 

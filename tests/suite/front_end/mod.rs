@@ -29,7 +29,7 @@ fn targeting(name: &str) -> Selection {
 }
 
 fn census(model: &Model) -> Census {
-    reach::explore(model.network(), &Turn::alone(Duration::from_secs(120), 1, 4 << 30)).unwrap()
+    reach::explore(model.counted_network(), &Turn::alone(Duration::from_secs(120), 1, 4 << 30)).unwrap()
 }
 
 /// The reachability engine's answers: `holds`, `violated`, `unknown` or a bound's value.
