@@ -27,67 +27,35 @@
 
 #![warn(missing_docs)]
 
-mod batch;
-mod certificates;
-mod design;
-mod fsp;
-mod programs;
-mod property;
-mod report;
-
-// These are reachable for the binary, the tests and the benchmarks, and change freely.
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
-pub mod draw;
+pub mod engine;
 #[doc(hidden)]
-pub mod encode;
+pub mod front;
 #[doc(hidden)]
-pub mod evidence;
-#[doc(hidden)]
-pub mod export;
-#[doc(hidden)]
-pub mod flow;
-#[doc(hidden)]
-pub mod ilp;
-#[doc(hidden)]
-pub mod input;
+pub mod kernel;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
-pub mod pnml;
+pub mod output;
 #[doc(hidden)]
 pub mod portfolio;
-#[doc(hidden)]
-pub mod proof;
-#[doc(hidden)]
-pub mod reach;
-#[doc(hidden)]
-pub mod reduce;
-#[doc(hidden)]
-pub mod replay;
-#[doc(hidden)]
-pub mod schedule;
-#[doc(hidden)]
-pub mod solver;
-#[doc(hidden)]
-pub mod source;
-#[doc(hidden)]
-pub mod trace;
-#[doc(hidden)]
-pub mod walk;
+
+mod api;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+extern crate self as quipu;
 
 #[doc(inline)]
 pub use self::{
-    certificates::{Verification, verify},
-    design::{Design, Questions},
-    evidence::{Evidence, Value, Verdict},
-    export::Format as ProgramFormat,
-    flow::{Refinement, Settings},
-    input::Selection,
-    portfolio::{Engine, OnProgress, Options, Progress},
-    programs::{Export, Program, Stage},
-    reach::Stopped,
-    report::{Answer, Exploration, Format, Report},
-    source::{Diagnostic, Severity, Source, Span},
+    api::{Design, Export, Program, Questions, Stage, Verification, verify},
+    engine::explicit::Stopped,
+    engine::flow::{Refinement, Settings},
+    front::load::Selection,
+    front::source::{Diagnostic, Severity, Source, Span},
+    output::export::Format as ProgramFormat,
+    output::report::{Answer, Exploration, Format, Report},
+    portfolio::{Engine, Evidence, OnProgress, Options, Progress, Value, Verdict},
 };

@@ -5,7 +5,7 @@
 mod contest;
 mod families;
 mod growth;
-#[path = "../../tests/suite/random.rs"]
+#[path = "../../src/testing/random.rs"]
 #[expect(dead_code, reason = "the tests use the rest")]
 mod random;
 mod refinements;

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use itertools::{Itertools, chain};
-use quipu::evidence::{Board, Ledger};
-use quipu::flow::{Prover, Refinement, Settings};
+use quipu::engine::Budget;
+use quipu::engine::Ledger;
+use quipu::engine::flow::{Prover, Refinement, Settings};
 use quipu::model::Check;
-use quipu::schedule::Turn;
+use quipu::portfolio::Board;
 
 use crate::random::{FINITE, SCENARIOS, checks, edges, sample};
 
@@ -17,7 +18,7 @@ const TIME: Duration = Duration::from_millis(100);
 fn percent_decided(checks: &[Check], without: &[Refinement]) -> String {
     let is_decided = |check: &&Check| {
         let board = Board::new(vec![Check::clone(check)], 1);
-        Prover::new(Settings { without: without.to_vec() }).decide(&board, 0, &Turn::alone(TIME, 1, 2 << 30));
+        Prover::new(Settings { without: without.to_vec() }).decide(&board, 0, &Budget::alone(TIME, 1, 2 << 30));
         !board.is_open(0)
     };
     format!("{:.2}%", 100.0 * checks.iter().filter(is_decided).count() as f64 / checks.len() as f64)

@@ -7,11 +7,11 @@ use std::time::Duration;
 use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 
-use crate::batch::definition;
-use crate::flow::{Refinement, Settings};
-use crate::input::Selection;
+use crate::cli::batch::definition;
+use crate::engine::flow::{Refinement, Settings};
+use crate::front::load::Selection;
+use crate::front::source::Diagnostic;
 use crate::portfolio::{Engine, Options};
-use crate::source::Diagnostic;
 use crate::{Design, Questions};
 
 /// Which model, and which instance of it.

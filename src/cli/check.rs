@@ -13,12 +13,13 @@ use super::arguments::{LimitArguments, ModelArguments, PropertyArguments, Refine
 use super::session::Session;
 use super::terminal::{self, Spinner};
 use super::{Failure, Status, files};
-use crate::evidence::{Board, Evidence, Outcome};
-use crate::input::check_names;
-use crate::model::{Check, Network, Query};
+use crate::front::Question;
+use crate::front::load::check_names;
+use crate::front::source::Diagnostic;
+use crate::model::{Network, Query};
+use crate::output::report::{Answer, Format, Report, text};
 use crate::portfolio::{Engine, Options};
-use crate::report::{Answer, Format, Report, text};
-use crate::source::Diagnostic;
+use crate::portfolio::{Evidence, Outcome};
 use crate::{Design, Questions};
 
 const TIME_FOR_NAMES: Duration = Duration::from_millis(500);
@@ -135,11 +136,10 @@ fn unread(arguments: &Arguments, cause: &str, started: Instant) -> Report {
         only
     };
     let network = Arc::new(Network::new(Vec::new(), Vec::new(), Vec::new()));
-    let checks = names.iter().unique().map(|name| Check::new(name, network.clone(), Query::error_free()));
-    let board = Board::new(checks.collect(), 1);
-    let answers = board.checks().iter().enumerate().map(|(index, check)| Answer {
-        check: check.clone(),
-        outcome: Outcome { elapsed: started.elapsed(), ..board.outcome(index, Some(cause)) },
+    let checks = names.iter().unique().map(|name| Question::new(name, network.clone(), Query::error_free()));
+    let answers = checks.map(|check| Answer {
+        check,
+        outcome: Outcome::unknown(cause, started.elapsed()),
         explanation: Vec::new(),
     });
     let ModelArguments { model, target, .. } = &arguments.model;

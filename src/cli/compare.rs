@@ -14,11 +14,11 @@ use itertools::{Itertools, chain};
 
 use super::arguments::LimitArguments;
 use super::{Failure, Status, files, session, terminal};
-use crate::batch::{self, Choices, Column, Launcher, Plan, Row, Run, Shard, Summary};
-use crate::draw::batch_page;
+use crate::cli::batch::page;
+use crate::cli::batch::{self, Choices, Column, Launcher, Plan, Row, Run, Shard, Summary};
+use crate::front::source::{Diagnostic, Source};
+use crate::output::report::words;
 use crate::portfolio::Engine;
-use crate::report::words;
-use crate::source::{Diagnostic, Source};
 
 pub const EXIT_STATUS: &str = "Exit status: 1 engines disagree, with each other or with an expected answer; 3 they do \
                                not, but a check has no answer or the batch is unfinished; 2 bad input; otherwise 0.";
@@ -265,7 +265,7 @@ impl<'a> Sink<'a> {
             })?;
         }
         if let Some(path) = &self.output.html {
-            files::write(path, |out| out.write_all(batch_page::html(&self.rows).as_bytes()))?;
+            files::write(path, |out| out.write_all(page::html(&self.rows).as_bytes()))?;
         }
         Ok(match (summary.disagreements.len(), summary.open) {
             (0, 0) => Status::Holds,

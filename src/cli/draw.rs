@@ -11,9 +11,9 @@ use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
 use super::{Failure, Status, files, terminal};
 use crate::Design;
-use crate::draw::graph::{Flow, Graph};
-use crate::draw::{dot, svg};
-use crate::source::Diagnostic;
+use crate::front::source::Diagnostic;
+use crate::output::draw::graph::{Flow, Graph};
+use crate::output::draw::{dot, svg};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {

@@ -8,7 +8,7 @@ use clap::Args;
 use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
 use super::{Failure, Status, files, terminal};
-use crate::report::Format;
+use crate::output::report::Format;
 
 /// For the search to notice the time limit itself, and say how many states it had found.
 const GRACE: Duration = Duration::from_millis(500);

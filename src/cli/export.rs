@@ -9,8 +9,8 @@ use itertools::{Itertools, chain};
 use super::arguments::{LimitArguments, ModelArguments, PropertyArguments, RefinementArguments};
 use super::session::Session;
 use super::{Failure, Status, files, terminal};
-use crate::export::Format;
-use crate::source::Diagnostic;
+use crate::front::source::Diagnostic;
+use crate::output::export::Format;
 use crate::{Export, Options, Program, Stage};
 
 #[derive(Args)]

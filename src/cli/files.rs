@@ -8,8 +8,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
 
-use crate::batch::Kind;
-use crate::source::Diagnostic;
+use crate::cli::batch::Kind;
+use crate::front::source::Diagnostic;
 
 /// In characters. With four bytes for each, a file's name still fits.
 const LONGEST_STEM: usize = 56;

@@ -1,6 +1,7 @@
 //! The command line: the only code that prints or exits.
 
 mod arguments;
+pub mod batch;
 mod check;
 mod compare;
 mod draw;
@@ -16,8 +17,8 @@ use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::evidence::Verdict;
-use crate::source::Diagnostic;
+use crate::front::source::Diagnostic;
+use crate::portfolio::Verdict;
 
 const EXIT_STATUS: &str = "Exit status: 0 all hold; 1 something is violated; 3 nothing is violated but something is \
                            unknown; 2 bad input.";

@@ -10,12 +10,14 @@ use itertools::Itertools;
 use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
 use super::{Failure, Status, terminal};
-use crate::model::{AutomatonId, Check, Copies, Network, Query};
-use crate::replay::{self, Finding, Segment};
-use crate::report::ending::{Ending, Offer};
-use crate::report::story::{Rounds, Story};
-use crate::report::{text, words};
-use crate::source::{Diagnostic, Source};
+use crate::engine::replay::{self, Finding, Segment};
+use crate::front::Question;
+use crate::front::source::{Diagnostic, Source};
+use crate::model::trace::Rounds;
+use crate::model::{Network, PlaceId, Query};
+use crate::output::report::ending::{Ending, Offer};
+use crate::output::report::story::Story;
+use crate::output::report::{text, words};
 use crate::{Design, Questions};
 
 /// Longer traces lose their middle, unless `--all` is given.
@@ -74,8 +76,9 @@ fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Di
             let reasons = events.iter().map(|event| Offer::new(network, &finding.marking, event).sentence());
             let reason =
                 if finding.marking.failed { "nothing follows ERROR".into() } else { reasons.unique().join("; ") };
-            let sizes = words::sizes(network, &finding.witness).map(|sizes| format!(" {sizes}")).unwrap_or_default();
-            lines.push(words::printable(&format!("Step {number} cannot happen{sizes}: {reason}.")));
+            let parameters =
+                words::sizes(network, &finding.witness).map(|parameters| format!(" {parameters}")).unwrap_or_default();
+            lines.push(words::printable(&format!("Step {number} cannot happen{parameters}: {reason}.")));
             if finding.exhaustive { Status::Violated } else { Status::Unknown }
         }
     };
@@ -95,8 +98,8 @@ fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Di
 }
 
 /// A check that asks nothing, and watches the sums.
-fn watching(design: &Design, sums: &[String]) -> Result<Check, Diagnostic> {
-    let mut check = Check::new("replay", Arc::clone(design.model().network()), Query::error_free());
+fn watching(design: &Design, sums: &[String]) -> Result<Question, Diagnostic> {
+    let mut check = Question::new("replay", Arc::clone(design.model().network()), Query::error_free());
     for sum in sums {
         for asked in design.checks(&Questions::of([format!("max {sum}")]))? {
             if let Query::Bound(bound) = asked.query {
@@ -108,10 +111,10 @@ fn watching(design: &Design, sums: &[String]) -> Result<Check, Diagnostic> {
 }
 
 fn with_copies(network: &Network, segments: &[Segment], given: &[i64]) -> Result<Finding, Diagnostic> {
-    let groups = network.automaton_ids().filter(|&id| network.automaton(id).copies == Copies::Any).collect_vec();
-    let follow = |sizes: &[i64]| {
-        let sizes: Vec<(AutomatonId, i64)> = groups.iter().copied().zip(sizes.iter().copied()).collect();
-        replay::follow(network, segments, &sizes)
+    let groups = network.parameters().iter().map(|parameter| parameter.place).collect_vec();
+    let follow = |parameters: &[i64]| {
+        let parameters: Vec<(PlaceId, i64)> = groups.iter().copied().zip(parameters.iter().copied()).collect();
+        replay::follow(network, segments, &parameters)
     };
     if given.len() == groups.len() {
         return Ok(follow(given));
@@ -129,15 +132,15 @@ fn with_copies(network: &Network, segments: &[Segment], given: &[i64]) -> Result
         Rounds::Times(times) => times.saturating_mul(segment.events.len() as i64),
         Rounds::Forever => segment.events.len() as i64,
     });
-    let mut sizes = vec![steps.fold(0, i64::saturating_add).clamp(1, 1 << 62); groups.len()];
-    let mut best = follow(&sizes);
+    let mut parameters = vec![steps.fold(0, i64::saturating_add).clamp(1, 1 << 62); groups.len()];
+    let mut best = follow(&parameters);
     for group in 0..groups.len() {
         let mut least = 1;
-        while least < sizes[group] && best.refused.is_none() {
-            let mut trial = sizes.clone();
-            trial[group] = least.midpoint(sizes[group]);
+        while least < parameters[group] && best.refused.is_none() {
+            let mut trial = parameters.clone();
+            trial[group] = least.midpoint(parameters[group]);
             match follow(&trial) {
-                finding if finding.refused.is_none() => (best, sizes) = (finding, trial),
+                finding if finding.refused.is_none() => (best, parameters) = (finding, trial),
                 _ => least = trial[group] + 1,
             }
         }

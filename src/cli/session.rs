@@ -12,7 +12,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use super::Failure;
 use super::arguments::{LimitArguments, ModelArguments};
 use super::terminal::{self, Spinner};
-use crate::model::Check;
+use crate::front::Question;
 use crate::portfolio::Options;
 use crate::{Design, Questions};
 
@@ -69,7 +69,11 @@ impl Session {
     }
 
     /// Reads a model and its checks, and prints the warnings.
-    pub fn load_checks(&self, model: &ModelArguments, questions: Questions) -> Result<(Design, Vec<Check>), Failure> {
+    pub fn load_checks(
+        &self,
+        model: &ModelArguments,
+        questions: Questions,
+    ) -> Result<(Design, Vec<Question>), Failure> {
         let model = model.clone();
         let read = move || model.open().map(|design| (design.checks(&questions), design));
         let (checks, design) = self.within("reading the model and its properties", read)??;

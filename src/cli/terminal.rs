@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::source::Diagnostic;
+use crate::front::source::Diagnostic;
 
 /// A model with thousands of warnings has one cause for most of them.
 const MOST_WARNINGS: usize = 20;

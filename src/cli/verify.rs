@@ -8,7 +8,7 @@ use clap::Args;
 use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
 use super::{Failure, Status, terminal};
-use crate::source::{Diagnostic, Source};
+use crate::front::source::{Diagnostic, Source};
 
 #[derive(Args)]
 #[command(

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::{AutomatonId, Copies, Effect, EventId, Network, Participant, Role, StateId};
+use super::{AutomatonId, Copies, Effect, EventId, Network, Participant, PlaceId, Role, StateId};
 
 /// What one participant does in a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,16 +57,19 @@ pub struct Marking {
 }
 
 impl Marking {
-    /// The initial state. `sizes` gives the number of each `copies(any)`, 1 where it is silent.
-    pub fn initial(network: &Network, sizes: &[(AutomatonId, i64)]) -> Self {
+    /// The initial state. A parameter that is not given has its least value.
+    pub fn initial(network: &Network, parameters: &[(PlaceId, i64)]) -> Self {
         let mut tokens: Vec<_> = network.counters().iter().map(|counter| counter.initial).collect();
         tokens.resize(network.place_count(), 0);
         for id in network.automaton_ids() {
             tokens[network.place_of(id, StateId::INITIAL).index()] = match network.automaton(id).copies {
-                Copies::One => 1,
+                Copies::One | Copies::Any => 1,
                 Copies::Many(size) => size,
-                Copies::Any => sizes.iter().find(|&&(group, _)| group == id).map_or(1, |&(_, size)| size.max(1)),
             };
+        }
+        for parameter in network.parameters() {
+            let given = parameters.iter().find(|&&(place, _)| place == parameter.place);
+            tokens[parameter.place.index()] = given.map_or(parameter.least, |&(_, value)| value.max(parameter.least));
         }
         Self { tokens, current: vec![StateId::INITIAL; network.automata().len()], failed: false }
     }

@@ -12,15 +12,16 @@ mod restate;
 mod simplify;
 mod table;
 mod temporal;
+pub mod trace;
 
 pub use automaton::{Automaton, Copies, LocalArc, Role};
 pub use condition::{Condition, Linear, Valuation, merge_terms};
 pub(crate) use ids::index_type;
 pub use ids::{AutomatonId, EventId, EventSet, PlaceId, StateId};
 pub use marking::{Marking, Move, Step};
-pub use network::{Counter, Effect, Event, Network, Participant, Place};
+pub use network::{Counter, Effect, Event, Network, Parameter, Participant, Place};
 pub use product::{Product, product};
-pub use query::{Bound, Check, Fairness, Interval, Perpetual, Query, Scenario};
+pub use query::{Bound, Check, Fairness, Interval, Lasso, Query, Scenario};
 pub use restate::Restatement;
 pub use simplify::Start;
 pub use table::Table;

@@ -60,6 +60,13 @@ pub enum Place {
     State(AutomatonId, StateId),
 }
 
+/// A place whose first value is any number from `least` up, as the first state of a `copies(any)` is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub place: PlaceId,
+    pub least: i64,
+}
+
 /// A concurrent design.
 #[derive(Clone, Debug)]
 pub struct Network {
@@ -69,6 +76,7 @@ pub struct Network {
     participants: Vec<SmallVec<[Participant; 2]>>,
     /// Each automaton's first place, then the number of places.
     first_places: Vec<usize>,
+    parameters: Vec<Parameter>,
     /// While one of these events is possible, no other happens. Empty without priority.
     pub preferred: EventSet,
     /// Where being stuck is proper termination and not deadlock. It mentions only tokens.
@@ -84,6 +92,7 @@ impl Network {
             automata: Vec::with_capacity(automata.len()),
             events,
             counters,
+            parameters: Vec::new(),
             preferred: EventSet::default(),
             termination: Condition::FALSE,
         };
@@ -104,6 +113,9 @@ impl Network {
                 end += 1;
             }
             self.participants[event.index()].push(Participant { automaton: id, arcs: start..end });
+        }
+        if automaton.copies == Copies::Any {
+            self.parameters.push(Parameter { place: PlaceId::new(self.place_count()), least: 1 });
         }
         self.first_places.push(self.place_count() + automaton.states.len());
         self.automata.push(automaton);
@@ -195,9 +207,14 @@ impl Network {
         }
     }
 
-    /// Whether it stands for one network for each number of copies.
-    pub fn has_any_copies(&self) -> bool {
-        self.automata.iter().any(|automaton| automaton.copies == Copies::Any)
+    /// The places whose first value is left open, in increasing order.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// Whether it has more than one initial marking.
+    pub fn has_parameters(&self) -> bool {
+        !self.parameters.is_empty()
     }
 
     /// Whether any step may lead to ERROR.

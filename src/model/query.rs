@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::{Condition, Ctl, EventId, EventSet, Linear, LtlQuery, Network, Progress};
-use crate::source::Diagnostic;
 
 /// A stretch of a run: any number of steps, then one of `last` if that is given.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,7 +40,7 @@ pub enum Fairness {
 
 /// An infinite end of a run.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Perpetual {
+pub struct Lasso {
     /// These events never happen in it.
     pub without: EventSet,
     /// If given, these events happen infinitely often.
@@ -58,18 +57,18 @@ pub struct Scenario {
     pub intervals: Vec<Interval>,
     /// If given, the last interval has no `last`, a true condition and the same `without`: it
     /// leads up to the cycle.
-    pub perpetual: Option<Perpetual>,
+    pub lasso: Option<Lasso>,
 }
 
 impl Scenario {
     /// The runs that reach a point where the condition is true.
     pub fn reaching(condition: Condition) -> Self {
-        Self { intervals: vec![Interval::reaching(condition)], perpetual: None }
+        Self { intervals: vec![Interval::reaching(condition)], lasso: None }
     }
 
     /// The condition, if this scenario asks nothing but to reach it.
     pub fn as_reaching(&self) -> Option<&Condition> {
-        match (self.intervals.as_slice(), &self.perpetual) {
+        match (self.intervals.as_slice(), &self.lasso) {
             ([only], None) if only.last.is_none() && only.without.is_empty() => Some(&only.condition),
             _ => None,
         }
@@ -126,31 +125,15 @@ impl Query {
     }
 }
 
-/// One named question about a network.
+/// A query about a network: all that an engine is told.
 #[derive(Clone, Debug)]
 pub struct Check {
-    pub name: String,
-    /// The property as `-p` would take it.
-    pub text: String,
-    /// What `text` may need from property files: their constants, sets, fluents, durations and assertions.
-    pub declarations: Arc<str>,
-    /// What the property asks, in plain words.
-    pub meaning: String,
-    /// Likely mistakes in the property.
-    pub warnings: Vec<Diagnostic>,
-    /// The model's own network, shared between checks, or a copy with observers added.
     pub network: Arc<Network>,
     pub query: Query,
-    /// The quantities that the property mentions, as written, for display along a trace.
-    pub watched: Vec<(String, Linear)>,
-    /// The events without which the check holds vacuously, with their label as written.
-    pub opening: Option<(String, EventSet)>,
 }
 
 impl Check {
-    /// A check with nothing to display but its name.
-    pub fn new(name: impl Into<String>, network: Arc<Network>, query: Query) -> Self {
-        let (text, declarations, meaning, warnings, watched) = <_>::default();
-        Self { name: name.into(), text, declarations, meaning, warnings, network, query, watched, opening: None }
+    pub fn new(network: Arc<Network>, query: Query) -> Self {
+        Self { network, query }
     }
 }

@@ -7,7 +7,7 @@ use itertools::{Either, Itertools};
 
 use super::leaving::leaving;
 use super::{
-    Condition, Ctl, EventSet, Fairness, Interval, Ltl, LtlQuery, Network, Paths, Perpetual, Query, Scenario, Start,
+    Condition, Ctl, EventSet, Fairness, Interval, Lasso, Ltl, LtlQuery, Network, Paths, Query, Scenario, Start,
 };
 
 /// A formula about one position with more cases than this is left to the automaton.
@@ -78,7 +78,7 @@ impl Restating<'_> {
     /// The runs of which a simplified formula is true.
     fn runs(&self, formula: &Ltl) -> Option<Vec<Scenario>> {
         let endless = |recurring| Scenario {
-            perpetual: Some(Perpetual { recurring, ..self.avoiding(EventSet::default()) }),
+            lasso: Some(Lasso { recurring, ..self.avoiding(EventSet::default()) }),
             ..Scenario::reaching(Condition::TRUE)
         };
         match formula {
@@ -116,7 +116,7 @@ impl Restating<'_> {
         let now = cases(&Ltl::All(now))?.into_iter().filter(|case| case.condition != Condition::FALSE);
         if kept.is_empty() {
             let intervals = now.flat_map(|case| openings(self, &case));
-            return Some(intervals.map(|interval| Scenario { intervals: vec![interval], perpetual: None }).collect());
+            return Some(intervals.map(|interval| Scenario { intervals: vec![interval], lasso: None }).collect());
         }
         let kept = lasting_case(&Ltl::All(kept))?;
         let except = kept.except.iter().chain(leaving(self.network, &kept.condition)?).collect();
@@ -143,7 +143,7 @@ impl Restating<'_> {
     fn arrivals(&self, case: &Case) -> Vec<Interval> {
         let here = Interval::reaching(case.condition.clone());
         let may_be_stepless = case.among.is_none();
-        let misses_start = || !self.network.has_any_copies() && !case.condition.holds(&Start::new(self.network));
+        let misses_start = || !self.network.has_parameters() && !case.condition.holds(&Start::new(self.network));
         if may_be_stepless && case.except.is_empty() && (!self.after_first_step || misses_start()) {
             return vec![here];
         }
@@ -159,17 +159,17 @@ impl Restating<'_> {
 
     /// The runs that after `first` avoid the case's events, and at last keep to its condition.
     fn endings(&self, first: Interval, case: &Case) -> Vec<Scenario> {
-        let perpetual = Perpetual { eventually_always: case.condition.clone(), ..self.avoiding(case.except.clone()) };
-        let scenario = |condition, perpetual| {
+        let lasso = Lasso { eventually_always: case.condition.clone(), ..self.avoiding(case.except.clone()) };
+        let scenario = |condition, lasso| {
             let last = Interval { without: case.except.clone(), last: None, condition };
-            Scenario { intervals: vec![first.clone(), last], perpetual }
+            Scenario { intervals: vec![first.clone(), last], lasso }
         };
         let ended = Condition::all([Condition::ended(), case.condition.clone()]);
-        vec![scenario(ended, None), scenario(Condition::TRUE, Some(perpetual))]
+        vec![scenario(ended, None), scenario(Condition::TRUE, Some(lasso))]
     }
 
-    fn avoiding(&self, without: EventSet) -> Perpetual {
-        Perpetual { without, recurring: None, eventually_always: Condition::TRUE, fairness: self.fairness }
+    fn avoiding(&self, without: EventSet) -> Lasso {
+        Lasso { without, recurring: None, eventually_always: Condition::TRUE, fairness: self.fairness }
     }
 }
 
@@ -190,12 +190,12 @@ impl Query {
                 // Scenarios know nothing of fair choice, but a run that has it is strongly fair.
                 let fairness = if fair_choice { Fairness::Strong } else { fairness };
                 let scenarios = Restating { network, fairness, after_first_step }.runs(&formula.negated())?;
-                let is_exact = !fair_choice || scenarios.iter().all(|scenario| scenario.perpetual.is_none());
+                let is_exact = !fair_choice || scenarios.iter().all(|scenario| scenario.lasso.is_none());
                 Some(Restatement { query: Self::Never(scenarios), is_exact })
             }
             Self::Ctl(Ctl::Eventually(Paths::Some, ref goal)) if let Ctl::State(condition) = &**goal => {
                 // `possibly` is content with one number of copies, and a formula speaks of each.
-                let is_exact = !network.has_any_copies();
+                let is_exact = !network.has_parameters();
                 Some(Restatement { query: Self::Possibly(Scenario::reaching(condition.clone())), is_exact })
             }
             Self::Ctl(formula) => {

@@ -133,7 +133,7 @@ impl Query {
     }
 
     fn folded(&self, network: &Network, replace: Replace) -> Self {
-        let start = (!network.has_any_copies()).then(|| Start::new(network));
+        let start = (!network.has_parameters()).then(|| Start::new(network));
         match self {
             Self::Ltl(query) => {
                 let mut formula = query.formula.folded(replace);

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use crate::evidence::{Ledger, Work};
+use crate::engine::Budget;
+use crate::engine::reduce::Reduction;
+use crate::engine::walk;
+use crate::engine::{Ledger, Work};
+use crate::kernel::proof::Certificate;
 use crate::model::Check;
-use crate::proof::Certificate;
-use crate::reduce::Reduction;
-use crate::schedule::Turn;
-use crate::trace::{ReplayError, Witness};
-use crate::walk;
+use crate::model::trace::{ReplayError, Witness};
 
 /// Passes everything on, each run in its shortest known form.
 pub(super) struct Adapter<'a> {
     pub ledger: &'a dyn Ledger,
     /// If given, the strategy sees this in place of the one check that it works on.
-    pub reduction: Option<(&'a Reduction<'a>, &'a Turn)>,
+    pub reduction: Option<(&'a Reduction<'a>, &'a Budget)>,
 }
 
 impl Ledger for Adapter<'_> {
@@ -24,7 +24,7 @@ impl Ledger for Adapter<'_> {
 
     fn offer(&self, index: usize, witness: Witness, work: Work) -> Result<(), ReplayError> {
         let witness =
-            if let Some((reduction, turn)) = self.reduction { reduction.lift(&witness, turn) } else { witness };
+            if let Some((reduction, budget)) = self.reduction { reduction.lift(&witness, budget) } else { witness };
         let short = walk::shortened(self.ledger.check(index), &witness);
         let is_accepted = short.is_some_and(|short| self.ledger.offer(index, short, work).is_ok());
         // Where several runs are wanted, different ones may have the same short form.

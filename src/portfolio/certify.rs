@@ -1,7 +1,7 @@
 //! Looks for a certificate where a complete search got there first.
 
-use crate::evidence::{Evidence, Outcome};
 use crate::model::Check;
+use crate::portfolio::{Evidence, Outcome};
 
 /// Replaces each outcome of a complete search by the same one with a certificate, if `decide` finds it.
 pub(super) fn certify(checks: &[Check], outcomes: &mut [Outcome], decide: impl FnOnce(Vec<Check>) -> Vec<Outcome>) {

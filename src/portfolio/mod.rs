@@ -1,10 +1,13 @@
 //! Decides a list of checks with every strategy that the chosen engine allows.
 
 mod adapter;
+mod board;
 mod certify;
 mod options;
+mod outcome;
 mod plan;
 mod reduced;
+pub mod schedule;
 mod temporal;
 mod vacuity;
 
@@ -12,19 +15,21 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+pub use board::Board;
 pub use options::{Engine, OnProgress, Options, Progress};
+pub use outcome::{Evidence, Outcome, Value, Verdict};
 
-use crate::evidence::{Board, Ledger, Outcome};
-use crate::model::Check;
-use crate::schedule::{self, Ending, Limits};
-use crate::trace::Witness;
+use crate::engine::Ledger;
+use crate::front::Question;
+use crate::model::trace::Witness;
 use plan::Planner;
+use schedule::{Ending, Limits};
 
 /// One outcome for each check, in order. It returns once all are settled, or at the time limit.
-pub fn run(checks: Vec<Check>, options: &Options) -> Vec<Outcome> {
+pub fn run(questions: &[Question], options: &Options) -> Vec<Outcome> {
     let started = Instant::now();
     let planner = Planner::new(options);
-    let (checks, are_restated): (_, Vec<_>) = checks.into_iter().map(temporal::restate).unzip();
+    let (checks, are_restated): (_, Vec<_>) = questions.iter().map(Question::check).map(temporal::restate).unzip();
     let board = Arc::new(Board::new(checks, options.counterexamples.max(1)));
     let timeout = options.timeout.saturating_sub(options.spent);
     let (mut outcomes, ending) = decide(&board, &planner, options, timeout, options.progress.as_ref());
@@ -40,7 +45,7 @@ pub fn run(checks: Vec<Check>, options: &Options) -> Vec<Outcome> {
         // A warning is not worth much of the user's time.
         let spent = started.elapsed();
         let time = (spent / 2).max(Duration::from_secs(1)).min(timeout.saturating_sub(spent));
-        vacuity::warn(board.checks(), &mut outcomes, |questions| {
+        vacuity::warn(questions, &mut outcomes, |questions| {
             decide(&Arc::new(Board::new(questions, 1)), &planner, options, time, None).0
         });
     }

@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicBool;
 use std::thread;
 use std::time::Duration;
 
-use crate::flow;
-use crate::schedule::default_memory;
+use crate::engine::default_memory;
+use crate::engine::flow;
 
 /// Which strategies may run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

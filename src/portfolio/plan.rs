@@ -8,11 +8,13 @@ use rustc_hash::FxHashMap;
 use super::adapter::Adapter;
 use super::temporal::{Simplifying, is_temporal};
 use super::{Engine, Options, reduced};
-use crate::evidence::{Board, Ledger};
-use crate::flow::Prover;
+use crate::engine::Budget;
+use crate::engine::Ledger;
+use crate::engine::flow::Prover;
+use crate::engine::{explicit, reduce, walk};
 use crate::model::{Check, Network};
-use crate::schedule::{Task, Team, Turn};
-use crate::{reach, reduce, walk};
+use crate::portfolio::Board;
+use crate::portfolio::schedule::{Task, Team};
 
 /// The looks at the clock for which the search runs alone, so that small models get shortest traces.
 const HEAD_START: u32 = 2;
@@ -45,15 +47,16 @@ impl Planner {
                 board.checks(),
                 |_| true,
                 head_start,
-                |ledger, checks, turn| reach::decide(ledger, checks, turn),
+                |ledger, checks, budget| explicit::decide(ledger, checks, budget),
             )
         };
-        let walks =
-            || by_network(board, board.checks(), |_| true, 0, |board, checks, turn| walk::decide(board, checks, turn));
+        let walks = || {
+            by_network(board, board.checks(), |_| true, 0, |board, checks, budget| walk::decide(board, checks, budget))
+        };
         let formulas = || {
             let prover = self.prover.clone();
-            by_network(&simplifying, board.checks(), is_temporal, 0, move |ledger, checks, turn| {
-                ledger.simplify(&prover, checks, turn)
+            by_network(&simplifying, board.checks(), is_temporal, 0, move |ledger, checks, budget| {
+                ledger.simplify(&prover, checks, budget)
             })
         };
         match self.engine {
@@ -79,7 +82,8 @@ impl Planner {
     fn proofs(&self, board: &Arc<Board>) -> Vec<Task> {
         let task = |index| {
             let (board, prover) = (Arc::clone(board), Arc::clone(&self.prover));
-            let work = move |turn: &Turn| prover.decide(&Adapter { ledger: &*board, reduction: None }, index, turn);
+            let work =
+                move |budget: &Budget| prover.decide(&Adapter { ledger: &*board, reduction: None }, index, budget);
             Task { checks: vec![index], head_start: 0, work: Box::new(work) }
         };
         (0..board.checks().len()).filter(|&index| !is_temporal(board.check(index))).map(task).collect()
@@ -89,7 +93,7 @@ impl Planner {
     fn reductions(&self, board: &Arc<Board>) -> Vec<Task> {
         let task = |index| {
             let (board, prover) = (Arc::clone(board), (self.engine == Engine::Auto).then(|| Arc::clone(&self.prover)));
-            let work = move |turn: &Turn| reduced::decide(&*board, index, prover.as_deref(), turn);
+            let work = move |budget: &Budget| reduced::decide(&*board, index, prover.as_deref(), budget);
             Task { checks: vec![index], head_start: 0, work: Box::new(work) }
         };
         (0..board.checks().len())
@@ -109,7 +113,7 @@ fn by_network<L: Send + Sync + 'static>(
     checks: &[Check],
     is_wanted: fn(&Check) -> bool,
     head_start: u32,
-    strategy: impl Fn(&L, &[usize], &Turn) + Clone + Send + Sync + 'static,
+    strategy: impl Fn(&L, &[usize], &Budget) + Clone + Send + Sync + 'static,
 ) -> Vec<Task> {
     let (mut groups, mut numbers) = (Vec::<Vec<usize>>::new(), FxHashMap::default());
     for (index, check) in checks.iter().enumerate().filter(|(_, check)| is_wanted(check)) {
@@ -119,7 +123,7 @@ fn by_network<L: Send + Sync + 'static>(
     }
     let task = |checks: Vec<usize>| {
         let (ledger, strategy) = (Arc::clone(ledger), strategy.clone());
-        Task { checks: checks.clone(), head_start, work: Box::new(move |turn| strategy(&ledger, &checks, turn)) }
+        Task { checks: checks.clone(), head_start, work: Box::new(move |budget| strategy(&ledger, &checks, budget)) }
     };
     groups.into_iter().map(task).collect()
 }

@@ -11,13 +11,14 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::adapter::Adapter;
-use crate::evidence::{Board, Evidence, Ledger, Outcome, Verdict, Work};
-use crate::flow::Prover;
+use crate::engine::Budget;
+use crate::engine::flow::Prover;
+use crate::engine::walk;
+use crate::engine::{Ledger, Work};
+use crate::kernel::proof::{Certificate, Constant, Proof};
+use crate::model::trace::{ReplayError, Witness};
 use crate::model::{Check, Condition, Network, Query, Start};
-use crate::proof::{Certificate, Constant, Proof};
-use crate::schedule::Turn;
-use crate::trace::{ReplayError, Witness};
-use crate::walk;
+use crate::portfolio::{Board, Evidence, Outcome, Verdict};
 
 /// The time for each question in the first round, at least. Each round has `GROWTH` times as much.
 const FIRST_ATTEMPT: Duration = Duration::from_millis(4);
@@ -38,7 +39,7 @@ pub(super) fn restate(check: Check) -> (Check, bool) {
     let simplest = is_temporal(&check).then(|| check.query.simplified(&check.network));
     // The scenarios of a formula that is plainly false would ask for a whole run, where none is needed.
     match simplest.filter(|query| query.as_constant().is_none()).and_then(|query| query.restated(&check.network)) {
-        Some(restatement) if restatement.is_exact => (Check { query: restatement.query, ..check }, true),
+        Some(restatement) if restatement.is_exact => (Check::new(check.network, restatement.query), true),
         _ => (check, false),
     }
 }
@@ -74,7 +75,7 @@ impl Simplifying {
     }
 
     /// Works on temporal checks of one network, in rounds that give each question more time.
-    pub fn simplify(&self, prover: &Prover, indices: &[usize], turn: &Turn) {
+    pub fn simplify(&self, prover: &Prover, indices: &[usize], budget: &Budget) {
         let network = &self.board.check(indices[0]).network;
         let (constants, closed) = Default::default();
         let mut answers = Answers { network, start: Start::new(network), constants, closed };
@@ -82,24 +83,24 @@ impl Simplifying {
             |&index| Draft { index, query: self.board.check(index).query.simplified(network), constants: vec![] };
         let mut drafts: Vec<_> = indices.iter().map(draft).collect();
         let mut time = FIRST_ATTEMPT + SETUP_TIME * (network.place_count() + network.events().len()) as u32;
-        while !drafts.is_empty() && turn.proceed() {
+        while !drafts.is_empty() && budget.proceed() {
             let is_open = |condition: &Condition| !answers.closed.contains(condition);
             let conditions = drafts.iter().flat_map(|draft| draft.query.conditions()).filter(is_open).unique();
             let conditions = conditions.collect_vec();
-            let questions = answers.questions(&conditions, time, turn);
+            let questions = answers.questions(&conditions, time, budget);
             drafts.retain_mut(|draft| {
                 let known = draft.constants.len();
                 while self.is_open(draft.index) && answers.fold(draft) {}
                 for (question, condition) in conditions.iter().enumerate() {
                     if self.is_open(draft.index) && draft.query.conditions().contains(condition) {
-                        answers.ask(prover, &questions, question, condition, &turn.at_most(time));
+                        answers.ask(prover, &questions, question, condition, &budget.at_most(time));
                         while answers.fold(draft) {}
                     }
                 }
                 if draft.constants.len() > known {
                     self.revise(draft);
                 }
-                let is_unfinished = self.is_open(draft.index) && self.conclude(draft, prover, &turn.at_most(time));
+                let is_unfinished = self.is_open(draft.index) && self.conclude(draft, prover, &budget.at_most(time));
                 self.is_open(draft.index)
                     && (is_unfinished || draft.query.conditions().iter().any(|part| !answers.closed.contains(part)))
             });
@@ -110,12 +111,12 @@ impl Simplifying {
     fn revise(&self, draft: &Draft) {
         let check = self.board.check(draft.index);
         if let Some(slot) = self.revisions[draft.index].iter().find(|slot| slot.get().is_none()) {
-            slot.get_or_init(|| Check::new(&check.name, check.network.clone(), draft.query.clone()));
+            slot.get_or_init(|| Check::new(check.network.clone(), draft.query.clone()));
         }
     }
 
     /// Tries the flow equations on what is left of a formula, and says whether more time might help.
-    fn conclude(&self, draft: &Draft, prover: &Prover, turn: &Turn) -> bool {
+    fn conclude(&self, draft: &Draft, prover: &Prover, budget: &Budget) -> bool {
         let (index, network) = (draft.index, &self.board.check(draft.index).network);
         let no_program = Work { program: None, ..Work::flow(0, 0) };
         let certify = |holds, cases, work| {
@@ -130,12 +131,12 @@ impl Simplifying {
         }
         let restatement = draft.query.restated(network).filter(|_| truth.is_none() || is_linear);
         let outcome = restatement.map(|restatement| {
-            let board = Board::new(vec![Check::new("", network.clone(), restatement.query)], 1);
+            let board = Board::new(vec![Check::new(network.clone(), restatement.query)], 1);
             if self.walks_decide {
-                walk::decide(&board, &[0], &turn.at_most(turn.remaining() / 4));
+                walk::decide(&board, &[0], &budget.at_most(budget.remaining() / 4));
             }
             if board.is_open(0) {
-                prover.decide(&Adapter { ledger: &board, reduction: None }, 0, turn);
+                prover.decide(&Adapter { ledger: &board, reduction: None }, 0, budget);
             }
             (board.outcome(0, None), restatement.is_exact)
         });
@@ -155,7 +156,7 @@ impl Simplifying {
                 if !note.is_empty() {
                     self.remark(index, note, work.unwrap_or(no_program));
                 }
-                return turn.remaining().is_zero();
+                return budget.remaining().is_zero();
             }
             _ => self.remark(index, BEYOND_FLOW.into(), no_program),
         }
@@ -168,24 +169,24 @@ impl Simplifying {
 
 impl Answers<'_> {
     /// For each condition, the check that it keeps its first truth value. Walks settle most of them.
-    fn questions(&self, conditions: &[Condition], time: Duration, turn: &Turn) -> Board {
+    fn questions(&self, conditions: &[Condition], time: Duration, budget: &Budget) -> Board {
         let question = |condition: &Condition| {
             let lasting = if condition.holds(&self.start) { condition.clone() } else { !condition.clone() };
-            Check::new("", self.network.clone(), Query::always(lasting))
+            Check::new(self.network.clone(), Query::always(lasting))
         };
         let board = Board::new(conditions.iter().map(question).collect(), 1);
-        walk::decide(&board, &(0..conditions.len()).collect_vec(), &turn.at_most(2 * time));
+        walk::decide(&board, &(0..conditions.len()).collect_vec(), &budget.at_most(2 * time));
         board
     }
 
-    fn ask(&mut self, prover: &Prover, questions: &Board, question: usize, condition: &Condition, turn: &Turn) {
+    fn ask(&mut self, prover: &Prover, questions: &Board, question: usize, condition: &Condition, budget: &Budget) {
         if self.closed.contains(condition) {
             return;
         }
         if questions.is_open(question) {
-            prover.decide(questions, question, turn);
+            prover.decide(questions, question, budget);
         }
-        if !questions.is_open(question) || !turn.remaining().is_zero() {
+        if !questions.is_open(question) || !budget.remaining().is_zero() {
             self.closed.insert(condition.clone());
         }
         if let Some(certificate) = questions.outcome(question, None).certificate {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::evidence::{Outcome, Verdict};
+use crate::front::Question;
 use crate::model::{Check, Condition, Query};
+use crate::portfolio::{Outcome, Verdict};
 
 /// Adds a warning wherever `decide` proves that the opening of a check that holds is never enabled.
-pub(super) fn warn(checks: &[Check], outcomes: &mut [Outcome], decide: impl FnOnce(Vec<Check>) -> Vec<Outcome>) {
+pub(super) fn warn(checks: &[Question], outcomes: &mut [Outcome], decide: impl FnOnce(Vec<Check>) -> Vec<Outcome>) {
     let mut questions = Vec::new();
     let mut numbers = FxHashMap::default();
     let mut suspects = Vec::new();
@@ -17,7 +18,7 @@ pub(super) fn warn(checks: &[Check], outcomes: &mut [Outcome], decide: impl FnOn
         if outcome.verdict == Verdict::Holds && outcome.witnesses.is_empty() {
             let question = *numbers.entry((Arc::as_ptr(&check.network), events)).or_insert_with(|| {
                 let query = Query::always(!Condition::Enabled(events.clone()));
-                questions.push(Check::new(label, check.network.clone(), query));
+                questions.push(Check::new(check.network.clone(), query));
                 questions.len() - 1
             });
             suspects.push((outcome, label, question));

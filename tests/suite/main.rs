@@ -8,6 +8,7 @@ mod front_end;
 mod manual;
 mod nets;
 mod pictures;
+#[path = "../../src/testing/random.rs"]
 mod random;
 mod reach;
 mod recipes;

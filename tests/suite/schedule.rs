@@ -5,27 +5,29 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
-use quipu::evidence::{Board, Ledger, Work};
+use quipu::engine::Budget;
+use quipu::engine::{Ledger, Work};
 use quipu::model::{Check, Network, Query};
-use quipu::schedule::{self, Ending, Limits, Task, Team, Turn};
+use quipu::portfolio::Board;
+use quipu::portfolio::schedule::{self, Ending, Limits, Task, Team};
 
 const AMPLE: Limits = Limits { time: Duration::from_secs(600), memory: usize::MAX, jobs: 1 };
 
 fn board(size: usize) -> Arc<Board> {
     let network = Arc::new(Network::new(Vec::new(), Vec::new(), Vec::new()));
-    Arc::new(Board::new(vec![Check::new("check", network, Query::error_free()); size], 1))
+    Arc::new(Board::new(vec![Check::new(network, Query::error_free()); size], 1))
 }
 
 fn close(board: &Board, index: usize) {
     board.exhausted(index, None, Work::reach(None));
 }
 
-fn task(check: usize, work: impl Fn(&Turn) + Send + Sync + 'static) -> Task {
+fn task(check: usize, work: impl Fn(&Budget) + Send + Sync + 'static) -> Task {
     Task { checks: vec![check], head_start: 0, work: Box::new(work) }
 }
 
 fn spin(check: usize) -> Task {
-    task(check, |turn| while turn.proceed() {})
+    task(check, |budget| while budget.proceed() {})
 }
 
 fn closer(board: &Arc<Board>, check: usize) -> Task {
@@ -49,8 +51,8 @@ fn one_job_means_one_strategy_at_a_time() {
     let (board, busy, overlapped) = (board(4), Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
     let tasks = (0..4).map(|check| {
         let (board, busy, overlapped) = (board.clone(), busy.clone(), overlapped.clone());
-        task(check, move |turn| {
-            while turn.proceed() && turn.used() < Duration::from_millis(10) {
+        task(check, move |budget| {
+            while budget.proceed() && budget.used() < Duration::from_millis(10) {
                 overlapped.fetch_or(busy.swap(true, SeqCst), SeqCst);
                 std::thread::sleep(Duration::from_micros(100));
                 busy.store(false, SeqCst);
@@ -86,9 +88,9 @@ fn many_hard_checks_neither_starve_an_easy_one_nor_each_keep_a_thread() {
     let (board, live, most) = (board(1), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
     let hard = (0..HARD).map(|_| {
         let (live, most) = (live.clone(), most.clone());
-        task(0, move |turn| {
+        task(0, move |budget| {
             most.fetch_max(live.fetch_add(1, SeqCst) + 1, SeqCst);
-            while turn.proceed() {}
+            while budget.proceed() {}
             live.fetch_sub(1, SeqCst);
         })
     });
@@ -100,8 +102,8 @@ fn many_hard_checks_neither_starve_an_easy_one_nor_each_keep_a_thread() {
 fn a_head_start_holds_the_others_back_even_with_idle_cores() {
     let (board, calls, seen) = (board(1), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
     let counted = calls.clone();
-    let first = task(0, move |turn| {
-        while turn.proceed() {
+    let first = task(0, move |budget| {
+        while budget.proceed() {
             counted.fetch_add(1, SeqCst);
         }
     });
@@ -118,7 +120,7 @@ fn a_head_start_holds_the_others_back_even_with_idle_cores() {
 fn idle_cores_are_lent() {
     let (board, lent) = (board(1), Arc::new(AtomicUsize::new(0)));
     let noted = lent.clone();
-    run(&board, vec![task(0, move |turn| noted.store(turn.threads(), SeqCst))], Limits { jobs: 3, ..AMPLE });
+    run(&board, vec![task(0, move |budget| noted.store(budget.threads(), SeqCst))], Limits { jobs: 3, ..AMPLE });
     assert_eq!(lent.load(SeqCst), 3);
 }
 
@@ -126,7 +128,7 @@ fn idle_cores_are_lent() {
 fn a_strategy_that_steps_aside_lets_the_one_it_waits_for_run() {
     let (board, shared) = (board(1), Arc::new(OnceLock::new()));
     let (closing, awaited) = (board.clone(), shared.clone());
-    let waiter = task(0, move |turn| close(&closing, turn.aside(|| *awaited.wait())));
+    let waiter = task(0, move |budget| close(&closing, budget.aside(|| *awaited.wait())));
     assert_eq!(run(&board, vec![waiter, task(0, move |_| _ = shared.set(0))], AMPLE), Ending::Finished);
     assert!(!board.is_open(0));
 }

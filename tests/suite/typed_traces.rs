@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use quipu::engine::replay::{follow, parse};
+use quipu::front::source::Source;
+use quipu::model::trace::replay_run;
 use quipu::model::{Automaton, Copies, Event, EventId, LocalArc, Marking, Network, StateId};
-use quipu::replay::{follow, parse};
-use quipu::source::Source;
-use quipu::trace::replay_run;
 
 use crate::support::{Finished, Scratch};
 

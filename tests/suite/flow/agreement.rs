@@ -2,10 +2,10 @@
 
 use clap::ValueEnum;
 use proptest::prelude::*;
-use quipu::evidence::Verdict;
-use quipu::flow::{Refinement, Settings};
+use quipu::engine::flow::{Refinement, Settings};
+use quipu::kernel::proof;
 use quipu::model::Check;
-use quipu::proof;
+use quipu::portfolio::Verdict;
 
 use super::decide;
 use crate::random::{FINITE, Form, SCENARIOS, checks, edges, sample, searched, seeded};

@@ -1,10 +1,10 @@
 //! Known answers: those of `cases`, those of LTSA, and a program that HiGHS gets wrong.
 
 use itertools::Itertools;
-use quipu::evidence::Verdict;
-use quipu::flow::{Refinement, Settings};
-use quipu::ilp::{Meaning, Origin, Program};
-use quipu::solver::{Answer, Search};
+use quipu::engine::flow::solver::{Answer, Search};
+use quipu::engine::flow::{Refinement, Settings};
+use quipu::kernel::ilp::{Meaning, Origin, Program};
+use quipu::portfolio::Verdict;
 
 use super::{brief, check_of, decide};
 use crate::support::{Record, project, quipu, records};

@@ -4,13 +4,14 @@ use std::process::Command;
 
 use itertools::{Itertools, iproduct};
 use proptest::prelude::*;
-use quipu::evidence::{Value, Verdict};
-use quipu::export::{ExportError, Format, export};
-use quipu::flow::{Prover, Settings};
-use quipu::model::{Check, Query};
+use quipu::engine::flow::{Prover, Settings};
+use quipu::front::Question;
+use quipu::model::Query;
+use quipu::output::export::{ExportError, Format, export};
+use quipu::portfolio::{Value, Verdict};
 use quipu::{Design, Questions, Selection};
 
-use super::{brief, check_of};
+use super::{brief, question_of};
 use crate::random::{FINITE, SCENARIOS, checks, searched, seeded};
 use crate::support::{Finished, Scratch, project, quipu};
 
@@ -50,12 +51,12 @@ fn solve(solver: &str, format: Format, text: &str) -> Found {
     }
 }
 
-fn programs(check: &Check, format: Format, refined: bool) -> Result<Vec<String>, ExportError> {
+fn programs(check: &Question, format: Format, refined: bool) -> Result<Vec<String>, ExportError> {
     export(check, &Prover::new(Settings::default()), format, refined, &brief())
 }
 
 /// Whether a program is feasible, by each solver in each format.
-fn feasibility(check: &Check, refined: bool) -> Vec<bool> {
+fn feasibility(check: &Question, refined: bool) -> Vec<bool> {
     let is_feasible = |(solver, format)| {
         let found =
             programs(check, format, refined).unwrap().iter().map(|text| solve(solver, format, text)).collect_vec();
@@ -65,7 +66,7 @@ fn feasibility(check: &Check, refined: bool) -> Vec<bool> {
     iproduct!(SOLVERS, FORMATS).map(is_feasible).collect()
 }
 
-fn case(name: &str) -> Vec<Check> {
+fn case(name: &str) -> Vec<Question> {
     Design::open(project(&format!("cases/{name}.lts")), &Selection::default())
         .unwrap()
         .checks(&Questions::default())
@@ -78,7 +79,7 @@ fn both_solvers_agree_with_us_in_both_formats() {
         if matches!(check.query, Query::Never(_)) {
             assert_eq!(
                 feasibility(&check, false),
-                [searched(&check).verdict == Verdict::Violated; 4],
+                [searched(&check.check()).verdict == Verdict::Violated; 4],
                 "{}",
                 check.name
             );
@@ -88,13 +89,13 @@ fn both_solvers_agree_with_us_in_both_formats() {
 
 #[test]
 fn only_the_refined_program_rules_out_a_spurious_solution() {
-    let check = check_of("P = (a -> b -> P). Q = (b -> a -> Q).", "always count(a) == 0");
+    let check = question_of("P = (a -> b -> P). Q = (b -> a -> Q).", "always count(a) == 0");
     assert_eq!((feasibility(&check, false), feasibility(&check, true)), (vec![true; 4], vec![false; 4]));
 }
 
 #[test]
 fn the_optimum_of_a_bound_is_its_value() {
-    let check = check_of("P = (a -> a -> a -> b -> P).", "max count(a) - 3 * count(b) + 10");
+    let check = question_of("P = (a -> a -> a -> b -> P).", "max count(a) - 3 * count(b) + 10");
     for (solver, format) in iproduct!(SOLVERS, FORMATS) {
         let found = solve(solver, format, &programs(&check, format, false).unwrap()[0]);
         assert_eq!(found, Found::Optimum(if format == Format::Lp { 13 } else { -13 }), "{solver}");
@@ -104,7 +105,8 @@ fn the_optimum_of_a_bound_is_its_value() {
 #[test]
 fn names_stay_names_and_comments_stay_comments() {
     let model = r#"P = ("e1 >= 3" -> "End \ Subject To" -> "é:*" -> P)."#;
-    let check = Check { name: "x\nEnd".into(), ..check_of(model, r#"always count("e1 >= 3") <= count("é:*") + 1"#) };
+    let check =
+        Question { name: "x\nEnd".into(), ..question_of(model, r#"always count("e1 >= 3") <= count("é:*") + 1"#) };
     assert_eq!(feasibility(&check, false), [false; 4]);
 }
 
@@ -132,7 +134,7 @@ proptest! {
     #[test]
     fn a_program_never_excludes_a_real_run(check in checks(FINITE, SCENARIOS), refined: bool, choice in 0..4usize) {
         let (solver, format, truth) = (SOLVERS[choice / 2], FORMATS[choice % 2], searched(&check));
-        let programs = programs(&check, format, refined).ok().filter(|texts| texts.len() < 10 && !truth.witnesses.is_empty());
+        let programs = programs(&crate::random::asked(&check), format, refined).ok().filter(|texts| texts.len() < 10 && !truth.witnesses.is_empty());
         let Some(programs) = programs else { return Ok(()) };
         let allows_the_run = |text: &String| match (solve(solver, format, text), &check.query, truth.value) {
             (Found::Optimum(optimum), Query::Bound(bound), Some(Value::Exact(value))) => {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 use quipu::Source;
-use quipu::encode::{Encoding, Skeleton, cases};
-use quipu::flow::Settings;
-use quipu::ilp::{Meaning, Origin, Program};
-use quipu::proof::{Certificate, CertificateFile, Claim, ProofStep, check_proof, verify};
+use quipu::engine::flow::Settings;
+use quipu::kernel::encode::{Encoding, Skeleton, cases};
+use quipu::kernel::ilp::{Meaning, Origin, Program};
+use quipu::kernel::proof::{Certificate, CertificateFile, Claim, ProofStep, check_proof, verify};
 use serde_json::{Value, json};
 
 use super::{check_of, decide};

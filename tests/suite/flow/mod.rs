@@ -8,15 +8,15 @@ mod forgeries;
 
 use std::time::Duration;
 
-use quipu::evidence::{Board, Outcome};
-use quipu::flow::{Prover, Settings};
+use quipu::engine::Budget;
+use quipu::engine::flow::{Prover, Settings};
 use quipu::model::Check;
-use quipu::schedule::Turn;
+use quipu::portfolio::{Board, Outcome};
 use quipu::{Design, Questions, Selection};
 
 /// Nearly all random checks take a millisecond or two, and the refinement of the rest may never end.
-fn brief() -> Turn {
-    Turn::alone(Duration::from_millis(400), 1, 2 << 30)
+fn brief() -> Budget {
+    Budget::alone(Duration::from_millis(400), 1, 2 << 30)
 }
 
 fn decide(check: &Check, settings: Settings) -> Outcome {
@@ -26,6 +26,10 @@ fn decide(check: &Check, settings: Settings) -> Outcome {
 }
 
 fn check_of(model: &str, property: &str) -> Check {
+    question_of(model, property).check()
+}
+
+fn question_of(model: &str, property: &str) -> quipu::front::Question {
     let design = Design::parse("model", model, &Selection::default()).unwrap();
     design.checks(&Questions::of([property])).unwrap().remove(0)
 }

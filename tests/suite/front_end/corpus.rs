@@ -1,7 +1,7 @@
 //! Other people's models, with LTSA's answers.
 
 use itertools::Itertools;
-use quipu::input::{Model, Selection};
+use quipu::front::load::{Model, Selection};
 
 use super::{answers, census, targeting};
 use crate::support::{Record, project, records};

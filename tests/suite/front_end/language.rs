@@ -1,8 +1,8 @@
 //! What FSP means, case by case. `3/4` is three states and four transitions.
 
 use itertools::Itertools;
-use quipu::input::{Model, Selection};
-use quipu::source::Source;
+use quipu::front::load::{Model, Selection};
+use quipu::front::source::Source;
 
 use super::{census, model, targeting};
 

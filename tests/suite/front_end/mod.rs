@@ -7,13 +7,13 @@ mod properties;
 
 use std::time::Duration;
 
-use quipu::evidence::{Value, Verdict};
-use quipu::input::{Model, Selection};
-use quipu::model::Check;
+use quipu::engine::Budget;
+use quipu::engine::explicit::{self, Census};
+use quipu::front::Question;
+use quipu::front::load::{Model, Selection};
+use quipu::front::source::{Diagnostic, Source};
 use quipu::portfolio::{self, Engine, Options};
-use quipu::reach::{self, Census};
-use quipu::schedule::Turn;
-use quipu::source::{Diagnostic, Source};
+use quipu::portfolio::{Value, Verdict};
 
 fn load(text: &str) -> Result<Model, Diagnostic> {
     Model::from_source(Source::new("m", text), &Selection::default())
@@ -29,12 +29,12 @@ fn targeting(name: &str) -> Selection {
 }
 
 fn census(model: &Model) -> Census {
-    reach::explore(model.counted_network(), &Turn::alone(Duration::from_secs(120), 1, 4 << 30)).unwrap()
+    explicit::explore(model.counted_network(), &Budget::alone(Duration::from_secs(120), 1, 4 << 30)).unwrap()
 }
 
 /// The reachability engine's answers: `holds`, `violated`, `unknown` or a bound's value.
-fn answers(checks: Vec<Check>) -> Vec<String> {
-    let outcomes = portfolio::run(checks, &Options { engine: Engine::Reach, jobs: 1, ..Options::default() });
+fn answers(checks: Vec<Question>) -> Vec<String> {
+    let outcomes = portfolio::run(&checks, &Options { engine: Engine::Reach, jobs: 1, ..Options::default() });
     let answer = |verdict, value| match (verdict, value) {
         (Verdict::Holds, Some(Value::Exact(number))) => number.to_string(),
         (Verdict::Holds, Some(Value::Unbounded)) => "unbounded".into(),

@@ -1,7 +1,7 @@
 //! PNML as different tools save it.
 
 use proptest::prelude::*;
-use quipu::pnml;
+use quipu::front::pnml;
 
 use crate::random::{mutations, seeded};
 use crate::support::{Finished, Scratch};

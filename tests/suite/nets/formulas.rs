@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use proptest::prelude::*;
-use quipu::pnml;
+use quipu::front::pnml;
 
 use super::files::plain;
 use crate::random::{mutations, seeded};

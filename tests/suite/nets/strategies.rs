@@ -4,18 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proptest::prelude::*;
-use quipu::evidence::{Board, Ledger, Work};
+use quipu::engine::Budget;
+use quipu::engine::reduce::{self, Reduction};
+use quipu::engine::walk;
+use quipu::engine::{Ledger, Work};
 use quipu::model::{Check, Counter, Effect, Event, Network, PlaceId};
-use quipu::reduce::{self, Reduction};
-use quipu::schedule::Turn;
-use quipu::{Design, Engine, Evidence, Options, Questions, Selection, Verdict, portfolio, walk};
+use quipu::portfolio::Board;
+use quipu::{Design, Engine, Evidence, Options, Questions, Selection, Verdict, portfolio};
 
 use crate::random::{Dice, FINITE, Form, SCENARIOS, checks, dice, searched, seeded};
 
 const FORMS: &[Form] = &[Form::Deadlock, Form::Error, Form::State, Form::State, Form::Bound];
 
-fn ample() -> Turn {
-    Turn::alone(Duration::from_secs(60), 1, usize::MAX)
+fn ample() -> Budget {
+    Budget::alone(Duration::from_secs(60), 1, usize::MAX)
 }
 
 /// A sparse net with chains, forks, joins and weights, which is where the rules apply. A token's worth
@@ -53,7 +55,7 @@ fn sparse_net(dice: &mut Dice) -> Network {
 fn checks_of_sparse_nets() -> impl Strategy<Value = Check> {
     dice().prop_map(|mut dice| {
         let (form, network) = (dice.pick(FORMS), Arc::new(sparse_net(&mut dice)));
-        Check::new("sparse", network.clone(), dice.query(&network, form))
+        Check::new(network.clone(), dice.query(&network, form))
     })
 }
 
@@ -108,7 +110,7 @@ proptest! {
     fn the_portfolio_agrees_with_a_search(check in checks(FINITE, SCENARIOS), jobs in 1..3usize) {
         let whole = searched(&check);
         if whole.verdict != Verdict::Unknown {
-            let found = portfolio::run(vec![check], &Options { jobs, ..Options::default() }).remove(0);
+            let found = portfolio::run(&[crate::random::asked(&check)], &Options { jobs, ..Options::default() }).remove(0);
             prop_assert_eq!((found.verdict, found.value), (whole.verdict, whole.value), "{}", found.note);
         }
     }
@@ -143,7 +145,7 @@ fn a_chain_of_buffers_is_reduced_to_almost_nothing() {
     let chain = "CELL = (in -> out -> CELL).
                  ||CHAIN = (forall[i:1..500] c[i]:CELL) / {forall[i:1..499] {c[i].out / c[i + 1].in}}.";
     let design = Design::parse("chain", chain, &Selection::default()).unwrap();
-    let check = design.checks(&Questions::of(["deadlock_free"])).unwrap().remove(0);
+    let check = design.checks(&Questions::of(["deadlock_free"])).unwrap().remove(0).check();
     let reduction = Reduction::new(&check, reduce::goal(&check.query).unwrap(), &ample()).unwrap();
     assert!(reduction.check.network.events().len() < 5, "{}", reduction.check.network.events().len());
     assert_eq!(searched(&reduction.check).verdict, Verdict::Holds);

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use proptest::prelude::*;
-use quipu::evidence::Verdict;
+use quipu::kernel::proof::verify;
 use quipu::model::Check;
+use quipu::portfolio::Verdict;
 use quipu::portfolio::{self, Engine, Options};
-use quipu::proof::verify;
 
 use super::decide;
 use crate::random::{FINITE, Form, dice, seeded};
@@ -19,9 +19,9 @@ proptest! {
     fn the_flow_engine_never_contradicts_the_search_and_its_proofs_verify(mut dice in dice()) {
         let network = Arc::new(dice.network(FINITE));
         let queries = [dice.query(&network, Form::Ltl), dice.query(&network, Form::Ctl), dice.response(&network)];
-        let checks: Vec<_> = queries.map(|query| Check::new("random", network.clone(), query)).into();
+        let checks: Vec<_> = queries.map(|query| Check::new(network.clone(), query)).into();
         let options = Options { engine: Engine::Flow, timeout: Duration::from_millis(500), jobs: 1, ..Options::default() };
-        for (check, outcome) in checks.iter().zip(portfolio::run(checks.clone(), &options)) {
+        for (check, outcome) in checks.iter().zip(portfolio::run(&checks.iter().map(crate::random::asked).collect::<Vec<_>>(), &options)) {
             prop_assert!(!outcome.note.contains("fault"), "{}", outcome.note);
             if outcome.verdict != Verdict::Unknown {
                 prop_assert_eq!(outcome.verdict, decide(check).verdict, "{:?}", check);

@@ -7,19 +7,19 @@ mod properties;
 
 use std::time::Duration;
 
-use quipu::evidence::{Board, Outcome};
+use quipu::engine::Budget;
 use quipu::model::Check;
-use quipu::schedule::Turn;
+use quipu::portfolio::{Board, Outcome};
 
-/// A turn that no test uses up.
-fn ample(threads: usize) -> Turn {
-    Turn::alone(Duration::from_secs(3600), threads, 2 << 30)
+/// A budget that no test uses up.
+fn ample(threads: usize) -> Budget {
+    Budget::alone(Duration::from_secs(3600), threads, 2 << 30)
 }
 
-fn decide_all(checks: Vec<Check>, counterexamples: usize, turn: &Turn) -> Vec<Outcome> {
+fn decide_all(checks: Vec<Check>, counterexamples: usize, budget: &Budget) -> Vec<Outcome> {
     let indices: Vec<_> = (0..checks.len()).collect();
     let board = Board::new(checks, counterexamples);
-    quipu::reach::decide(&board, &indices, turn);
+    quipu::engine::explicit::decide(&board, &indices, budget);
     indices.into_iter().map(|index| board.outcome(index, None)).collect()
 }
 

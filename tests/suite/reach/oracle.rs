@@ -5,10 +5,10 @@ use std::hash::Hash;
 
 use itertools::Itertools;
 use petgraph::graph::DiGraph;
+use quipu::model::trace::Runner;
 use quipu::model::{
-    Condition, Ctl, EventId, EventSet, Fairness, Linear, Marking, Network, Paths, Perpetual, Progress, Scenario, Step,
+    Condition, Ctl, EventId, EventSet, Fairness, Lasso, Linear, Marking, Network, Paths, Progress, Scenario, Step,
 };
-use quipu::trace::Runner;
 
 /// Runs on which a sum of counts strays further from zero are not followed.
 const WINDOW: i128 = 9;
@@ -85,7 +85,7 @@ impl<'a> Oracle<'a> {
     pub fn fit(&self, scenario: &Scenario, objective: &Linear) -> Option<(usize, i128)> {
         let end = scenario.intervals.len();
         let mut conditions: Vec<_> = scenario.intervals.iter().map(|interval| &interval.condition).collect();
-        conditions[end - 1] = scenario.perpetual.as_ref().map_or(conditions[end - 1], |last| &last.eventually_always);
+        conditions[end - 1] = scenario.lasso.as_ref().map_or(conditions[end - 1], |last| &last.eventually_always);
         let sums_of = |condition: &'_ Condition| -> Vec<Linear> {
             let sums = condition
                 .atoms()
@@ -122,14 +122,14 @@ impl<'a> Oracle<'a> {
             point.1 == end || point.1 + 1 == end && scenario.intervals[point.1].last.is_none() && holds(point)
         };
         let finals = (0..points.nodes.len()).filter(|&number| is_final(&points.nodes[number])).collect_vec();
-        if let Some(perpetual) = &scenario.perpetual {
-            return self.has_fair_cycle(&points, &finals, perpetual).then_some((usize::MAX, 0));
+        if let Some(lasso) = &scenario.lasso {
+            return self.has_fair_cycle(&points, &finals, lasso).then_some((usize::MAX, 0));
         }
         let value = |&number: &usize| points.nodes[number].2[0] + objective.value(&self.at(points.nodes[number].0));
         finals.first().map(|&first| points.depths[first]).zip(finals.iter().map(value).max())
     }
 
-    fn has_fair_cycle(&self, points: &Reached<Point>, allowed: &[usize], perpetual: &Perpetual) -> bool {
+    fn has_fair_cycle(&self, points: &Reached<Point>, allowed: &[usize], lasso: &Lasso) -> bool {
         components(points, allowed).into_iter().any(|(members, taken)| {
             let enabled = |member: usize| self.graph.edges[points.nodes[member].0].iter().map(|(step, _)| step.event);
             let neglected = |member: usize| enabled(member).filter(|event| !taken.contains(event)).collect_vec();
@@ -137,11 +137,11 @@ impl<'a> Oracle<'a> {
             let calm = members.iter().copied().filter(|&member| neglected(member).is_empty()).collect_vec();
             let is_always_enabled = |event| members.iter().all(|&member| enabled(member).contains(&event));
             !taken.is_empty()
-                && perpetual.recurring.as_ref().is_none_or(recurs)
-                && match perpetual.fairness {
+                && lasso.recurring.as_ref().is_none_or(recurs)
+                && match lasso.fairness {
                     Fairness::None => true,
                     Fairness::Weak => !neglected(members[0]).into_iter().any(is_always_enabled),
-                    Fairness::Strong => calm.len() == members.len() || self.has_fair_cycle(points, &calm, perpetual),
+                    Fairness::Strong => calm.len() == members.len() || self.has_fair_cycle(points, &calm, lasso),
                 }
         })
     }

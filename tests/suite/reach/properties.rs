@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use proptest::prelude::*;
-use quipu::evidence::{Value, Verdict};
+use quipu::engine::explicit::pace::Pace;
+use quipu::engine::explicit::space::Machine;
+use quipu::engine::explicit::stubborn::Dependencies;
+use quipu::engine::explicit::sweep::{Scope, Sweep};
+use quipu::engine::explicit::{Census, explore};
+use quipu::model::trace::{Witness, replay};
 use quipu::model::{
     Automaton, Check, Condition, Event, EventId, EventSet, Fairness, Interval, Linear, LocalArc, LtlQuery, Network,
     Query, Restatement, Scenario, StateId, Valuation,
 };
-use quipu::reach::pace::Pace;
-use quipu::reach::space::Machine;
-use quipu::reach::stubborn::Dependencies;
-use quipu::reach::sweep::{Scope, Sweep};
-use quipu::reach::{Census, explore};
-use quipu::trace::{Witness, replay};
+use quipu::portfolio::{Value, Verdict};
 
 use super::oracle::Oracle;
 use super::{ample, decide, decide_all};
@@ -61,9 +61,9 @@ fn process(size: usize, arcs: &[(usize, usize, usize)]) -> Automaton {
 fn assert_trace_is_shortest(events: usize, automata: Vec<Automaton>, intervals: Vec<Interval>) {
     let events = (0..events).map(|number| Event { name: format!("e{number}"), ..Event::default() }).collect();
     let network = Arc::new(Network::new(events, automata, Vec::new()));
-    let scenario = Scenario { intervals, perpetual: None };
+    let scenario = Scenario { intervals, lasso: None };
     let (shortest, _) = Oracle::new(&network).unwrap().fit(&scenario, &Linear::default()).unwrap();
-    let outcome = decide(&Check::new("order", network, Query::Never(vec![scenario])));
+    let outcome = decide(&Check::new(network, Query::Never(vec![scenario])));
     assert_eq!(outcome.witnesses[0].length(), shortest as i128);
 }
 
@@ -118,9 +118,9 @@ proptest! {
         let (machine, scope) = (Arc::new(Machine::new(&network, &[])), Scope::Stubborn(Arc::new(dependencies)));
         let random: Vec<_> = (0..6).map(|_| dice.condition(&network, false, 2)).collect();
         for goal in random.iter().chain([&Condition::Stuck, &Condition::Failed]) {
-            let (mut sweep, turn, mut is_met) = (Sweep::new(machine.clone(), scope.clone()), ample(1), false);
+            let (mut sweep, budget, mut is_met) = (Sweep::new(machine.clone(), scope.clone()), ample(1), false);
             while !sweep.is_complete() {
-                is_met |= !sweep.round(&[goal], &Pace::new(&turn)).unwrap().is_empty();
+                is_met |= !sweep.round(&[goal], &Pace::new(&budget)).unwrap().is_empty();
             }
             let expected = (0..oracle.graph.nodes.len()).any(|state| goal.holds(&oracle.at(state)));
             prop_assert_eq!(is_met, expected, "{:?} in {:?}", goal, network);
@@ -159,7 +159,7 @@ proptest! {
     fn checks_decided_together_get_the_answers_they_get_alone(mut dice in dice()) {
         let network = Arc::new(dice.network(FINITE));
         let forms = [Form::State, Form::State, Form::Deadlock, Form::Progress, Form::Ctl, Form::Ctl, Form::Ltl];
-        let checks: Vec<_> = forms.map(|form| Check::new("random", network.clone(), dice.query(&network, form))).into();
+        let checks: Vec<_> = forms.map(|form| Check::new(network.clone(), dice.query(&network, form))).into();
         for (check, together) in checks.iter().zip(decide_all(checks.clone(), 3, &ample(1))) {
             prop_assert_ne!(together.verdict, Verdict::Unknown, "{}", together.note);
             prop_assert_eq!(together.verdict, decide(check).verdict);
@@ -185,7 +185,7 @@ proptest! {
             let (formula, after_first_step) = (dice.ltl(&network, 4), dice.one_in(2));
             let query = Query::Ltl(LtlQuery { formula, fairness: Fairness::None, fair_choice: false, after_first_step });
             let expected = if replay(&network, &query, &run).is_ok() { Verdict::Violated } else { Verdict::Holds };
-            prop_assert_eq!(decide(&Check::new("random", network.clone(), query.clone())).verdict, expected, "{:?} on {:?}", query, run);
+            prop_assert_eq!(decide(&Check::new(network.clone(), query.clone())).verdict, expected, "{:?} on {:?}", query, run);
         }
     }
 
@@ -203,7 +203,7 @@ proptest! {
     #[test]
     fn a_restated_formula_keeps_its_verdict(mut dice in dice()) {
         let network = Arc::new(dice.network(FINITE));
-        let verdict = |query| decide(&Check::new("random", network.clone(), query)).verdict;
+        let verdict = |query| decide(&Check::new(network.clone(), query)).verdict;
         let mut queries = [Form::Ltl, Form::Ltl, Form::Ltl, Form::Ctl, Form::Ctl].map(|form| dice.query(&network, form)).to_vec();
         queries.extend([dice.response(&network), dice.response(&network)]);
         for query in queries {

@@ -1,0 +1,147 @@
+//! The library's front door: load a design, ask it questions, get a report.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use rustc_hash::FxHashSet;
+
+use crate::engine::Budget;
+use crate::engine::explicit::{self, Stopped};
+use crate::front::Question;
+use crate::front::load::{Model, Selection};
+use crate::front::source::{Diagnostic, Source};
+use crate::kernel::proof;
+use crate::output::report::{Answer, Exploration, Report};
+use crate::portfolio::{self, Options};
+
+/// A compiled FSP model or Petri net.
+pub struct Design {
+    name: String,
+    pub(crate) defines: Vec<(String, String)>,
+    model: Model,
+}
+
+/// What to ask of a design. By default: `deadlock_free`, `error_free` and all that the model declares.
+#[derive(Clone, Debug, Default)]
+pub struct Questions {
+    /// `.checks` files, or the Model Checking Contest's `.xml`.
+    pub files: Vec<PathBuf>,
+    /// Properties or bounds, such as `always count(a) <= 3`. Each is named by its text.
+    pub properties: Vec<String>,
+    /// If not empty, only the checks with these names.
+    pub only: Vec<String>,
+    /// Judge FSP's `assert` on every run, without LTSA's assumption of fair choice.
+    pub no_fair_choice: bool,
+}
+
+impl Questions {
+    /// Just these properties or bounds.
+    pub fn of<S: Into<String>>(properties: impl IntoIterator<Item = S>) -> Self {
+        Self { properties: properties.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+}
+
+impl Design {
+    /// Reads a `.lts`, `.fsp` or `.pnml` file.
+    pub fn open(path: impl AsRef<Path>, selection: &Selection) -> Result<Self, Diagnostic> {
+        let path = path.as_ref();
+        Ok(Self {
+            name: path.display().to_string(),
+            defines: selection.defines.clone(),
+            model: Model::open(path, selection)?,
+        })
+    }
+
+    /// Compiles a text. Messages and reports call it `name`.
+    ///
+    /// ```
+    /// use quipu::{Design, Selection};
+    ///
+    /// let error = Design::parse("door", "DOOR = (open -> close DOOR).", &Selection::default()).err().unwrap();
+    /// assert!(error.one_line().starts_with("door:1:"));
+    /// ```
+    pub fn parse(name: &str, text: &str, selection: &Selection) -> Result<Self, Diagnostic> {
+        let model = Model::from_source(Source::new(name, text), selection)?;
+        Ok(Self { name: name.into(), defines: selection.defines.clone(), model })
+    }
+
+    /// Likely mistakes in the model.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        self.model.warnings()
+    }
+
+    /// Decides the questions. It fails only if one of them cannot be read.
+    pub fn check(&self, questions: &Questions, options: &Options) -> Result<Report, Diagnostic> {
+        Ok(self.decide(self.checks(questions)?, options))
+    }
+
+    /// Counts every reachable state and transition, within the options' time, memory and threads.
+    ///
+    /// ```
+    /// use quipu::{Design, Options, Selection};
+    ///
+    /// let design = Design::parse("door", "DOOR = (open -> close -> DOOR).", &Selection::default())?;
+    /// let found = design.explore(&Options::default())?;
+    /// assert_eq!((found.states, found.transitions, found.deadlock), (2, 2, false));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn explore(&self, options: &Options) -> Result<Exploration, Stopped> {
+        let started = Instant::now();
+        let budget = Budget::alone(options.timeout.saturating_sub(options.spent), options.jobs, options.memory);
+        let census = explicit::explore(self.model.counted_network(), &budget)?;
+        Ok(Exploration {
+            model: self.name.clone(),
+            target: self.model.target().into(),
+            states: census.states,
+            transitions: census.transitions,
+            deadlock: census.deadlock,
+            error: census.error,
+            elapsed: options.spent + started.elapsed(),
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The questions as the engines read them.
+    #[doc(hidden)]
+    pub fn checks(&self, questions: &Questions) -> Result<Vec<Question>, Diagnostic> {
+        let read = if questions.no_fair_choice { Model::checks_without_fair_choice } else { Model::checks };
+        let mut checks = read(&self.model, &questions.files, &questions.properties)?;
+        if !questions.only.is_empty() {
+            let known: FxHashSet<_> = checks.iter().map(|check| &check.name).collect();
+            if let Some(name) = questions.only.iter().find(|name| !known.contains(name)) {
+                return Err(Diagnostic::error(format!("no check is named `{name}`"))
+                    .hint("with a property file or -p, only the checks given there are run")
+                    .suggest(name, known));
+            }
+            let wanted: FxHashSet<_> = questions.only.iter().collect();
+            checks.retain(|check| wanted.contains(&check.name));
+        }
+        Ok(checks)
+    }
+
+    pub(crate) fn decide(&self, checks: Vec<Question>, options: &Options) -> Report {
+        let outcomes = portfolio::run(&checks, options);
+        let answers = checks.into_iter().zip(outcomes).map(|(check, mut outcome)| {
+            outcome.elapsed += options.spent;
+            Answer { check, outcome, explanation: Vec::new() }
+        });
+        Report { model: self.name.clone(), target: self.model.target().into(), answers: answers.collect() }
+    }
+}
+
+impl Report {
+    /// Fills in each [`Answer::explanation`]: first what the property asks, then what a proof rests on.
+    pub fn explain(&mut self) {
+        for answer in self.answers.iter_mut().filter(|answer| answer.explanation.is_empty()) {
+            answer.explanation.push(answer.check.meaning.clone());
+            let certificate = answer.outcome.certificate.iter();
+            answer
+                .explanation
+                .extend(certificate.flat_map(|certificate| proof::explain(certificate, &answer.check.check())));
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The library's entry points, which the commands use too.
+
+mod certificates;
+mod design;
+mod programs;
+
+pub use certificates::{Verification, verify};
+pub use design::{Design, Questions};
+pub use programs::{Export, Program, Stage};

@@ -1,0 +1,31 @@
+//! Expected answers, looked up by case and check.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+use super::Case;
+use super::manifest::Entry;
+use crate::front::source::Diagnostic;
+
+#[derive(Default)]
+pub struct Expected(FxHashMap<(Vec<PathBuf>, Vec<String>), BTreeMap<String, String>>);
+
+impl Expected {
+    pub fn add(&mut self, entry: &Entry) -> Result<(), Diagnostic> {
+        let (Some(check), Some(answer)) = (&entry.check, &entry.answer) else { return Ok(()) };
+        for case in entry.case.sweep() {
+            let earlier = self.0.entry(case.subject()).or_default().insert(check.clone(), answer.clone());
+            if let Some(earlier) = earlier.filter(|earlier| earlier != answer) {
+                return Err(entry.span.error(format!("an earlier row expects `{earlier}` of the same check")));
+            }
+        }
+        Ok(())
+    }
+
+    /// The answers for a case, by the name of the check.
+    pub fn of(&self, case: &Case) -> BTreeMap<String, String> {
+        self.0.get(&case.subject()).cloned().unwrap_or_default()
+    }
+}

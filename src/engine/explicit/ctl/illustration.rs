@@ -1,0 +1,93 @@
+//! The run that shows a CTL verdict, as far as one run can.
+
+use itertools::Itertools;
+
+use super::labels::{Formula, Labeller};
+use crate::engine::explicit::Stopped;
+use crate::engine::explicit::graph::{Cycles, Graph, Hop, Justice};
+use crate::engine::explicit::space::{Node, ROOT};
+use crate::model::trace::Witness;
+use crate::model::{Fairness, Paths};
+
+/// A run from the initial state, where the formula surely has this truth value. There is none if
+/// the verdict rests on every path.
+pub fn illustrate(
+    graph: &Graph,
+    labeller: &Labeller,
+    formula: &Formula,
+    truth: bool,
+) -> Result<Option<Witness>, Stopped> {
+    let mut story = Story { graph, labeller, at: ROOT, stem: Vec::new(), cycle: Vec::new(), is_told: false };
+    story.follow(formula, truth)?;
+    let steps = |hops| graph.steps(&graph.digraph, hops);
+    Ok(story.is_told.then(|| Witness { cycle: steps(&story.cycle), ..Witness::of_steps(steps(&story.stem)) }))
+}
+
+struct Story<'a> {
+    graph: &'a Graph<'a>,
+    labeller: &'a Labeller<'a>,
+    at: Node,
+    stem: Vec<Hop>,
+    cycle: Vec<Hop>,
+    is_told: bool,
+}
+
+impl Story<'_> {
+    fn walk(&mut self, path: Vec<Hop>) {
+        self.at = path.last().map_or(self.at, |hop| hop.edge.to);
+        self.stem.extend(path);
+        self.is_told = true;
+    }
+
+    /// Extends the run to show why the formula has this truth value where the run now is.
+    fn follow(&mut self, formula: &Formula, truth: bool) -> Result<(), Stopped> {
+        let (labeller, digraph) = (self.labeller, &self.graph.digraph);
+        let surely = |formula, truth| {
+            let states = labeller.surely(formula, truth)?;
+            Ok::<_, Stopped>(move |node| labeller.graph.has(&states, node))
+        };
+        match (formula, truth) {
+            (Formula::Not(inner), _) => self.follow(inner, !truth)?,
+            (Formula::Join(conjunction, parts), _) if *conjunction == truth => {
+                if let Ok(only) = parts.iter().filter(|part| part.is_temporal()).exactly_one() {
+                    self.follow(only, truth)?;
+                }
+            }
+            (Formula::Join(_, parts), _) => {
+                for part in parts.iter().sorted_by_key(|part| part.is_temporal()) {
+                    if surely(part, truth)?(self.at) {
+                        return self.follow(part, truth);
+                    }
+                }
+            }
+            (Formula::SomeNext(inner), true) => {
+                let holds = surely(inner, true)?;
+                self.walk(digraph.hops(self.at).find(|hop| holds(hop.edge.to)).into_iter().collect());
+                self.follow(inner, true)?;
+            }
+            (Formula::Until(Paths::Some, left, right), true) => {
+                let (on_the_way, arrived) = (surely(left, true)?, surely(right, true)?);
+                let path =
+                    digraph.path_to(self.at, |node| on_the_way(node) || arrived(node), &arrived, labeller.pace)?;
+                self.walk(path.expect("the labels promise a path"));
+                self.follow(right, true)?;
+            }
+            (Formula::Until(Paths::All, left, _), false) => {
+                let (fails, breaks) = (surely(formula, false)?, surely(left, false)?);
+                let is_end = |node| breaks(node) || digraph.edges(node).is_empty();
+                if let Some(path) = digraph.path_to(self.at, &fails, is_end, labeller.pace)? {
+                    self.walk(path);
+                    return Ok(());
+                }
+                let mut cycles = Cycles::new(digraph, digraph, Justice::Events(Fairness::None), labeller.pace)?;
+                let failing: Vec<_> = digraph.expanded.iter().copied().filter(|&node| fails(node)).collect();
+                cycles.components.split(&failing, labeller.pace)?;
+                let path = digraph.path_to(self.at, &fails, |node| cycles.components.is_cyclic(node), labeller.pace)?;
+                self.walk(path.expect("a path that neither ends nor breaks off has a cycle"));
+                self.cycle = cycles.tour(&[self.at], self.at)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

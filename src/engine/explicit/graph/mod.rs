@@ -1,0 +1,103 @@
+//! The state graph, built on demand and shared by every search that needs edges.
+
+mod components;
+mod cycles;
+mod digraph;
+mod frontier;
+
+pub use components::Components;
+pub use cycles::{Cycles, Justice, Product};
+pub use digraph::{Digraph, Hop};
+pub use frontier::Frontier;
+
+use std::ops::Range;
+
+use super::Stopped;
+use super::pace::Pace;
+use super::space::{Edge, Node, Space};
+use crate::model::{Condition, EventId, Step, Valuation};
+
+/// Labels an edge that is no step of the network.
+pub const NO_EVENT: EventId = EventId(u32::MAX);
+/// After so much work in one call, a search no longer waits to dive.
+pub const PATIENCE: usize = 1 << 15;
+
+#[derive(Debug)]
+pub struct Graph<'a> {
+    pub space: Space<'a>,
+    /// A node's edges are in order of their events.
+    pub digraph: Digraph,
+    frontier: Frontier,
+    events: Vec<EventId>,
+    edges: Vec<Edge>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(space: Space<'a>) -> Self {
+        Self { space, digraph: Digraph::default(), frontier: Frontier::mixed(), events: Vec::new(), edges: Vec::new() }
+    }
+
+    /// How many states have been met.
+    pub fn states(&self) -> usize {
+        self.space.store.len()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.digraph.expanded.len() == self.states()
+    }
+
+    /// The positions of a state's edges, which are computed only once.
+    #[inline]
+    pub fn expand(&mut self, node: Node, pace: &Pace) -> Result<Range<usize>, Stopped> {
+        if !self.digraph.is_expanded(node) {
+            self.space.enabled(node, &mut self.events);
+            self.events.sort_unstable();
+            self.edges.clear();
+            self.space.expand(node, &self.events, &mut self.edges, pace.budget)?;
+            self.digraph.expand(node, &self.edges, self.space.store.len(), pace)?;
+            let scanned = self.space.machine.network.events().len() / 64;
+            pace.tick(scanned + (1 + self.edges.len()) * (1 + self.space.store.words().div_ceil(4)))?;
+        }
+        Ok(self.digraph.span(node))
+    }
+
+    /// Expands states for so much work, or until none is left.
+    pub fn grow(&mut self, work: usize, pace: &Pace) -> Result<(), Stopped> {
+        if work > PATIENCE {
+            self.frontier.hasten();
+        }
+        let end = pace.done() + work;
+        while pace.done() < end
+            && let Some(node) = self.frontier.next(self.states(), |node| self.digraph.is_expanded(node))
+        {
+            self.expand(node, pace)?;
+            self.frontier.follow(self.digraph.edges(node).iter().map(|&edge| (0, edge)));
+        }
+        Ok(())
+    }
+
+    /// Whether a condition without counts is true in a state.
+    pub fn holds(&self, node: Node, condition: &Condition) -> bool {
+        let edges = self.digraph.is_expanded(node).then(|| self.digraph.edges(node));
+        match (condition, edges) {
+            (Condition::Not(inner), _) => !self.holds(node, inner),
+            (Condition::All(parts), _) => parts.iter().all(|part| self.holds(node, part)),
+            (Condition::Any(parts), _) => parts.iter().any(|part| self.holds(node, part)),
+            (Condition::Stuck, Some(edges)) => edges.is_empty() && !self.space.view(node).failed(),
+            (Condition::Enabled(events), Some(edges)) if edges.len() < events.iter().len() => {
+                edges.iter().any(|edge| events.contains(edge.event))
+            }
+            (Condition::Enabled(events), Some(edges)) => {
+                events.iter().any(|event| edges.binary_search_by_key(&event, |edge| edge.event).is_ok())
+            }
+            (atom, _) => atom.holds(&self.space.view(node)),
+        }
+    }
+
+    /// The network's steps along a path in a product.
+    pub fn steps(&self, product: &impl Product, hops: &[Hop]) -> Vec<Step> {
+        let real = hops.iter().filter(|hop| hop.edge.event != NO_EVENT);
+        real.map(|hop| self.space.step(product.state(hop.from), Edge { to: product.state(hop.edge.to), ..hop.edge }))
+            .collect()
+    }
+}

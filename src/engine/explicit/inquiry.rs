@@ -1,0 +1,90 @@
+//! What every search is given: the limits, and a way to report.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use super::Stopped;
+use super::graph::Graph;
+use super::pace::Pace;
+use super::stubborn::Dependencies;
+use crate::engine::{Ledger, Work};
+use crate::model::trace::{ReplayError, Witness};
+use crate::model::{Network, PlaceId};
+
+/// The work of a search's first stage, in the units of [`Pace`].
+pub const FIRST_STAGE: usize = 1 << 14;
+
+/// A search that takes turns with others.
+pub trait Task<'a> {
+    /// The checks that it works for.
+    fn checks(&self) -> Vec<usize>;
+
+    /// Works for about as long as it has so far, at most, and says whether more is left to do.
+    fn advance(&mut self, graph: &mut Graph<'a>, inquiry: &Inquiry<'a>) -> Result<bool, Stopped>;
+
+    /// How many states it has stored.
+    fn states(&self, graph: &Graph) -> usize {
+        graph.states()
+    }
+
+    /// Its share of the time, against that of other tasks.
+    fn weight(&self) -> f64 {
+        1.0
+    }
+}
+
+/// Some checks on one network, with each `copies(any)` at one size.
+pub struct Inquiry<'a> {
+    pub ledger: &'a dyn Ledger,
+    pub network: &'a Network,
+    pub parameters: &'a [(PlaceId, i64)],
+    pub pace: Pace<'a>,
+    pub dependencies: OnceCell<Option<Arc<Dependencies>>>,
+}
+
+fn work(states: usize) -> Work {
+    Work::reach(Some(states as u64))
+}
+
+impl Inquiry<'_> {
+    /// Whether a complete search covers every run, and not just those of one size.
+    pub fn is_general(&self) -> bool {
+        self.parameters.is_empty()
+    }
+
+    /// Hands in a run that may well be refused.
+    pub fn propose(&self, index: usize, witness: Witness, states: usize) -> Result<(), ReplayError> {
+        self.ledger.offer(index, Witness { parameters: self.parameters.to_vec(), ..witness }, work(states))
+    }
+
+    /// Hands in a run that the search is sure of.
+    pub fn offer(&self, index: usize, witness: Witness, states: usize) {
+        if let Err(error) = self.propose(index, witness, states) {
+            self.remark(index, format!("the search found a run that could not be replayed: {error}"), states);
+        }
+    }
+
+    pub fn exhausted(&self, index: usize, ceiling: Option<i128>, states: usize) {
+        if self.is_general() {
+            self.ledger.exhausted(index, ceiling, work(states));
+        }
+    }
+
+    pub fn decided(&self, index: usize, holds: bool, illustration: Option<Witness>, states: usize) {
+        if self.is_general() {
+            self.ledger.decided(index, holds, illustration, work(states));
+        } else if !holds {
+            let run = illustration.unwrap_or_else(|| Witness::of_steps(Vec::new()));
+            self.ledger.decided(
+                index,
+                false,
+                Some(Witness { parameters: self.parameters.to_vec(), ..run }),
+                work(states),
+            );
+        }
+    }
+
+    pub fn remark(&self, index: usize, cause: String, states: usize) {
+        self.ledger.remark(index, cause, work(states));
+    }
+}

@@ -1,0 +1,88 @@
+//! The limits of time and memory, and the causes for which a search gives up.
+
+use std::cell::Cell;
+
+use crate::engine::Budget;
+
+/// Smaller allocations are not worth a question to the system.
+const NOTABLE_BYTES: usize = 1 << 20;
+/// A list that is smaller than this grows fourfold.
+const AMPLE_BYTES: usize = 1 << 27;
+/// Units of work between looks at the clock. A unit is about one step of the network.
+const CLOCK_PERIOD: usize = 1 << 12;
+/// Looks at the clock between looks at the memory in use.
+const MEMORY_PERIOD: usize = 64;
+
+/// Why a search ended before it was complete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Stopped {
+    #[error("the search ran out of time; try a larger --timeout")]
+    Time,
+    #[error("the states do not fit in memory; try a larger --memory")]
+    Memory,
+    #[error("there are more than 2,147,483,648 states")]
+    TooManyStates,
+    #[error("a counter outgrows 63 bits")]
+    CounterTooLarge,
+    #[error("`copies(any)` has states for every number of copies; give it a number")]
+    AnyCopies,
+    #[error("the automaton of the formula is too large; try checking its parts separately")]
+    FormulaTooLarge,
+}
+
+/// Fails if so many more bytes would pass the memory limit.
+pub fn ask_room(bytes: usize, budget: &Budget) -> Result<(), Stopped> {
+    if bytes < NOTABLE_BYTES || budget.has_room_for(bytes) { Ok(()) } else { Err(Stopped::Memory) }
+}
+
+/// Makes room in a list, within the memory limit. Growing may copy it.
+#[inline]
+pub fn reserve<T>(list: &mut Vec<T>, more: usize, budget: &Budget) -> Result<(), Stopped> {
+    if list.capacity() - list.len() < more {
+        ask_room((list.len() + more) * size_of::<T>(), budget)?;
+        // Spare capacity costs no memory until it is used, and a copy that is left behind does.
+        let ample = if size_of_val(&list[..]) < AMPLE_BYTES { 3 * list.len() } else { 0 };
+        list.try_reserve(more.max(ample)).map_err(|_| Stopped::Memory)?;
+    }
+    Ok(())
+}
+
+/// Counts work, and consults the budget now and then.
+#[derive(Debug)]
+pub struct Pace<'a> {
+    pub budget: &'a Budget,
+    done: Cell<usize>,
+    next_look: Cell<usize>,
+    next_measure: Cell<usize>,
+}
+
+impl<'a> Pace<'a> {
+    pub fn new(budget: &'a Budget) -> Self {
+        let (next_look, next_measure) = (CLOCK_PERIOD.into(), (CLOCK_PERIOD * MEMORY_PERIOD).into());
+        Self { budget, done: Cell::new(0), next_look, next_measure }
+    }
+
+    /// The units of work so far. Unlike time, they are the same in every run.
+    pub fn done(&self) -> usize {
+        self.done.get()
+    }
+
+    #[inline]
+    pub fn tick(&self, work: usize) -> Result<(), Stopped> {
+        self.done.set(self.done() + work);
+        if self.done() < self.next_look.get() { Ok(()) } else { self.look() }
+    }
+
+    #[cold]
+    fn look(&self) -> Result<(), Stopped> {
+        self.next_look.set(self.done() + CLOCK_PERIOD);
+        if !self.budget.proceed() {
+            return Err(Stopped::Time);
+        }
+        if self.done() < self.next_measure.get() {
+            return Ok(());
+        }
+        self.next_measure.set(self.done() + CLOCK_PERIOD * MEMORY_PERIOD);
+        ask_room(8 * NOTABLE_BYTES, self.budget)
+    }
+}

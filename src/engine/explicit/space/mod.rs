@@ -1,0 +1,141 @@
+//! Packed states, the steps between them, and the set of those that a search has met.
+
+mod layout;
+mod machine;
+mod rules;
+mod slices;
+mod store;
+
+use std::sync::Arc;
+
+pub use machine::{Machine, Overflow, View};
+pub use slices::Slices;
+pub use store::{Node, Store};
+
+use super::Stopped;
+use crate::engine::Budget;
+use crate::model::{EventId, Network, PlaceId, Step};
+
+/// The initial state of every space.
+pub const ROOT: Node = 0;
+
+/// A step as graphs record it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub event: EventId,
+    pub to: Node,
+}
+
+/// The states met so far. Their numbers last, but their words change when a counter widens.
+#[derive(Debug)]
+pub struct Space<'a> {
+    pub machine: Arc<Machine<'a>>,
+    pub store: Store,
+    targets: Vec<u64>,
+    labels: Vec<EventId>,
+}
+
+impl<'a> Space<'a> {
+    /// Holds only [`ROOT`]. `parameters` are as for `Marking::initial`.
+    pub fn new(network: &'a Network, parameters: &[(PlaceId, i64)]) -> Self {
+        Self::of_machine(Arc::new(Machine::new(network, parameters)))
+    }
+
+    /// Holds only [`ROOT`], and shares tables that are already compiled.
+    pub fn of_machine(machine: Arc<Machine<'a>>) -> Self {
+        let mut store = Store::new(machine.layout.words());
+        store.insert(&machine.initial);
+        Self { machine, store, targets: Vec::new(), labels: Vec::new() }
+    }
+
+    pub fn view(&self, node: Node) -> View<'_> {
+        self.machine.view(self.store.get(node))
+    }
+
+    /// Replaces the list with the events that can be the next step.
+    pub fn enabled(&self, node: Node, events: &mut Vec<EventId>) {
+        self.machine.enabled(self.store.get(node), events);
+    }
+
+    /// Stores the successors by some enabled events, and appends an edge to each. New states take
+    /// the numbers from the store's former length up.
+    pub fn expand(
+        &mut self,
+        node: Node,
+        events: &[EventId],
+        edges: &mut Vec<Edge>,
+        budget: &Budget,
+    ) -> Result<(), Stopped> {
+        while let Err(overflow) = self.fire_all(node, events) {
+            self.widen(overflow, budget)?;
+        }
+        let words = self.store.words();
+        self.store.reserve(self.labels.len(), budget)?;
+        self.store.prefetch(&self.targets, words);
+        let steps = self.labels.iter().zip(self.targets.chunks_exact(words));
+        edges.extend(steps.map(|(&event, target)| Edge { event, to: self.store.insert(target).0 }));
+        Ok(())
+    }
+
+    fn fire_all(&mut self, node: Node, events: &[EventId]) -> Result<(), Overflow> {
+        self.targets.clear();
+        self.labels.clear();
+        let state = self.store.get(node);
+        for &event in events {
+            self.machine.fire(state, event, &mut self.targets)?;
+            while self.labels.len() * state.len() < self.targets.len() {
+                self.labels.push(event);
+            }
+        }
+        Ok(())
+    }
+
+    /// Repacks every state so that the overflowing value fits.
+    pub fn widen(&mut self, overflow: Overflow, budget: &Budget) -> Result<(), Stopped> {
+        let machine = self.machine.widened(overflow).ok_or(Stopped::CounterTooLarge)?;
+        let mut packed = vec![0; machine.layout.words()];
+        super::pace::ask_room(self.store.len() * (size_of_val(&*packed) + 4 * size_of::<u64>()), budget)?;
+        let repack = machine.layout.repacking(&self.machine.layout);
+        let mut store = Store::new(packed.len());
+        store.reserve(self.store.len(), budget)?;
+        for (position, state) in self.store.all().chunks_exact(self.store.words()).enumerate() {
+            if position % 1024 == 1023 && !budget.proceed() {
+                return Err(Stopped::Time);
+            }
+            packed.fill(0);
+            repack(state, &mut packed);
+            store.insert(&packed);
+        }
+        (self.machine, self.store) = (Arc::new(machine), store);
+        Ok(())
+    }
+
+    /// The step that an edge from the node stands for.
+    pub fn step(&self, from: Node, edge: Edge) -> Step {
+        self.machine.step(self.store.get(from), edge.event, self.store.get(edge.to))
+    }
+
+    /// A step from a state to one of its successors.
+    pub fn step_between(&self, from: Node, to: Node) -> Step {
+        let (source, target) = (self.store.get(from), self.store.get(to));
+        let (mut events, mut targets) = (Vec::new(), Vec::new());
+        self.enabled(from, &mut events);
+        let leads_there = |&event: &EventId| {
+            targets.clear();
+            self.machine.fire(source, event, &mut targets).is_ok()
+                && targets.chunks_exact(target.len()).any(|state| state == target)
+        };
+        self.step(from, Edge { event: events.into_iter().find(leads_there).expect("the state is a successor"), to })
+    }
+
+    /// The steps from [`ROOT`] to a node, given the node from which each was first reached.
+    pub fn path(&self, parents: &[Node], mut node: Node) -> Vec<Step> {
+        let mut steps = Vec::new();
+        while node != ROOT {
+            steps.push(self.step_between(parents[node as usize], node));
+            node = parents[node as usize];
+        }
+        steps.reverse();
+        steps
+    }
+}

@@ -1,0 +1,261 @@
+//! Breadth-first search that keeps no edges and tests many conditions on every state.
+//!
+//! In a round, each thread expands a run of stored states and collects the successors that the
+//! store lacks, which it only reads. The finds are then added in order, so states get the same
+//! numbers, and traces are the same, on any number of threads.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Stopped;
+use super::pace::{Pace, reserve};
+use super::space::{Machine, Node, Overflow, ROOT, Slices, Space, Store};
+use super::stubborn::{Dependencies, Stubborn};
+use crate::model::{Condition, EventId, Step};
+
+/// The work of one thread in a round: a millisecond or two.
+const ROUND_WORK: usize = 1 << 17;
+/// Successors are looked up when they fill this many words, while they are still in cache.
+const BATCH_WORDS: usize = 2048;
+/// Smaller searches end before other threads could help.
+const PARALLEL_STATES: usize = 1 << 14;
+
+/// Which successors a sweep keeps.
+#[derive(Clone, Debug)]
+pub enum Scope {
+    /// All of them, with a way back from each.
+    Everything,
+    /// All but ERROR, and no ways back.
+    Census,
+    /// Those of a stubborn set for the first goal.
+    Stubborn(Arc<Dependencies>),
+}
+
+/// States that meet a goal: `first + i` for each bit `i` of `lanes`.
+#[derive(Clone, Copy, Debug)]
+pub struct Hit {
+    pub goal: usize,
+    first: Node,
+    lanes: u64,
+}
+
+impl Hit {
+    pub fn nodes(self) -> impl Iterator<Item = Node> {
+        (0..u64::BITS).filter(move |lane| self.lanes >> lane & 1 == 1).map(move |lane| self.first + lane)
+    }
+}
+
+/// Totals over the expanded states.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub enabled: u64,
+    pub fired: u64,
+    pub transitions: u64,
+    /// Counted only in a census.
+    pub failures: u64,
+}
+
+/// A search that can be taken up again after each round.
+#[derive(Debug)]
+pub struct Sweep<'a> {
+    pub space: Space<'a>,
+    pub tally: Tally,
+    scope: Scope,
+    parents: Vec<Node>,
+    expanded: usize,
+    /// States for each thread in a round.
+    share: usize,
+    workers: Vec<Worker>,
+}
+
+impl<'a> Sweep<'a> {
+    pub fn new(machine: Arc<Machine<'a>>, scope: Scope) -> Self {
+        let space = Space::of_machine(machine);
+        Self { space, tally: Tally::default(), scope, parents: vec![ROOT], expanded: 0, share: 1, workers: Vec::new() }
+    }
+
+    /// How many states have been tested and expanded.
+    pub fn expanded(&self) -> usize {
+        self.expanded
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.expanded == self.space.store.len()
+    }
+
+    /// The steps to a state: as few as can be, unless the scope is stubborn.
+    pub fn path(&self, node: Node) -> Vec<Step> {
+        self.space.path(&self.parents, node)
+    }
+
+    /// Expands some more states, and returns those among them that meet a goal, nearest first.
+    pub fn round(&mut self, goals: &[&Condition], pace: &Pace) -> Result<Vec<Hit>, Stopped> {
+        let waiting = self.space.store.len() - self.expanded;
+        let is_large = self.expanded >= PARALLEL_STATES || pace.done() >= 64 * ROUND_WORK;
+        let threads = if is_large && 4 * waiting > self.share { pace.budget.threads().clamp(1, waiting) } else { 1 };
+        let share = self.share.min(waiting.div_ceil(threads));
+        let end = self.expanded + waiting.min(threads * share);
+        self.workers.resize_with(threads.max(self.workers.len()), Worker::default);
+        while let Some(overflow) = self.expand(goals, threads, share, end) {
+            self.space.widen(overflow, pace.budget)?;
+        }
+        let (mut hits, mut work) = (Vec::new(), 0);
+        for position in 0..threads {
+            match self.space.store.words() {
+                1 => self.merge(position, 1, pace),
+                words => self.merge(position, words, pace),
+            }?;
+            let worker = &mut self.workers[position];
+            hits.append(&mut worker.hits);
+            work += worker.work;
+            self.tally.enabled += worker.tally.enabled;
+            self.tally.fired += worker.tally.fired;
+            self.tally.transitions += worker.tally.transitions;
+            self.tally.failures += worker.tally.failures;
+        }
+        self.share = ((end - self.expanded) * ROUND_WORK / work.max(1)).clamp(1, 2 * self.share);
+        self.expanded = end;
+        pace.tick(work / threads)?;
+        Ok(hits)
+    }
+
+    fn expand(&mut self, goals: &[&Condition], threads: usize, share: usize, end: usize) -> Option<Overflow> {
+        let job = &Job {
+            machine: &self.space.machine,
+            store: &self.space.store,
+            scope: &self.scope,
+            goals,
+            wants_events: goals.iter().any(|goal| Slices::needs_events(goal)),
+        };
+        let start = self.expanded;
+        let run_of = |position: usize| (start + position * share).min(end)..(start + (position + 1) * share).min(end);
+        let (own, others) = self.workers[..threads].split_first_mut()?;
+        if others.is_empty() {
+            own.run(job, run_of(0));
+        } else {
+            rayon::in_place_scope(|scope| {
+                for (position, worker) in others.iter_mut().enumerate() {
+                    scope.spawn(move |_| worker.run(job, run_of(position + 1)));
+                }
+                own.run(job, run_of(0));
+            });
+        }
+        self.workers[..threads].iter().find_map(|worker| worker.overflow)
+    }
+
+    #[inline(always)]
+    fn merge(&mut self, worker: usize, words: usize, pace: &Pace) -> Result<(), Stopped> {
+        const STRIDE: usize = 128;
+        let (worker, store) = (&self.workers[worker], &mut self.space.store);
+        let keeps_parents = !matches!(self.scope, Scope::Census);
+        store.reserve(worker.found.len(), pace.budget)?;
+        reserve(&mut self.parents, if keeps_parents { worker.found.len() } else { 0 }, pace.budget)?;
+        for (states, parents) in worker.found.all().chunks(STRIDE * words).zip(worker.parents.chunks(STRIDE)) {
+            store.prefetch(states, words);
+            for (state, &parent) in states.chunks_exact(words).zip(parents) {
+                if store.insert(state).1 && keeps_parents {
+                    self.parents.push(parent);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What the threads of a round share.
+struct Job<'a> {
+    machine: &'a Machine<'a>,
+    store: &'a Store,
+    scope: &'a Scope,
+    goals: &'a [&'a Condition],
+    wants_events: bool,
+}
+
+/// One thread's buffers and results. The alignment keeps threads off each other's cache lines.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+struct Worker {
+    found: Store,
+    parents: Vec<Node>,
+    hits: Vec<Hit>,
+    tally: Tally,
+    work: usize,
+    overflow: Option<Overflow>,
+    events: Vec<EventId>,
+    batch: Vec<u64>,
+    sources: Vec<Node>,
+    slices: Slices,
+    stubborn: Stubborn,
+}
+
+impl Worker {
+    fn run(&mut self, job: &Job, nodes: Range<usize>) {
+        self.found.reset(job.store.words());
+        self.parents.clear();
+        self.hits.clear();
+        self.batch.clear();
+        self.sources.clear();
+        (self.tally, self.stubborn.work) = (Tally::default(), 0);
+        // A length that the compiler knows turns copies and comparisons into single instructions.
+        let outcome = match job.store.words() {
+            1 => self.expand(job, nodes.clone(), 1),
+            2 => self.expand(job, nodes.clone(), 2),
+            words => self.expand(job, nodes.clone(), words),
+        };
+        self.overflow = outcome.err();
+        let states = self.tally.transitions as usize + nodes.len();
+        self.work = states * job.store.words().div_ceil(4) + self.tally.enabled as usize / 4 + self.stubborn.work;
+    }
+
+    #[inline(always)]
+    fn expand(&mut self, job: &Job, nodes: Range<usize>, words: usize) -> Result<(), Overflow> {
+        let machine = job.machine;
+        let blocks = job.store.all()[nodes.start * words..nodes.end * words].chunks(64 * words);
+        for (first, block) in nodes.step_by(64).zip(blocks) {
+            self.slices.begin(machine, job.wants_events);
+            for (lane, state) in block.chunks_exact(words).enumerate() {
+                machine.enabled(state, &mut self.events);
+                self.slices.note(lane, self.events.iter().copied());
+                self.tally.enabled += self.events.len() as u64;
+                if let Scope::Stubborn(dependencies) = job.scope {
+                    self.stubborn.reduce(machine, dependencies, state, job.goals[0], &mut self.events);
+                }
+                self.tally.fired += self.events.len() as u64;
+                for &event in &self.events {
+                    machine.fire(state, event, &mut self.batch)?;
+                }
+                self.sources.resize(self.batch.len() / words, (first + lane) as Node);
+                if self.batch.len() >= BATCH_WORDS {
+                    self.collect(job, words);
+                }
+            }
+            for (goal, condition) in job.goals.iter().enumerate() {
+                let lanes = self.slices.holds(machine, block, condition);
+                self.hits.extend((lanes != 0).then_some(Hit { goal, first: first as Node, lanes }));
+            }
+        }
+        self.collect(job, words);
+        Ok(())
+    }
+
+    /// Keeps the successors in the batch that are new.
+    #[inline(always)]
+    fn collect(&mut self, job: &Job, words: usize) {
+        let skips_failures = matches!(job.scope, Scope::Census);
+        job.store.sift(
+            &self.batch,
+            words,
+            #[inline(always)]
+            |position, state| {
+                if skips_failures && job.machine.has_failed(state) {
+                    self.tally.failures += 1;
+                } else if self.found.insert(&state[..words]).1 {
+                    self.parents.push(self.sources[position]);
+                }
+            },
+        );
+        self.tally.transitions += self.sources.len() as u64;
+        self.batch.clear();
+        self.sources.clear();
+    }
+}

@@ -1,0 +1,172 @@
+//! A run in the making, with the counts that it still has to use.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use fixedbitset::FixedBitSet;
+use smallvec::SmallVec;
+
+use crate::kernel::encode::{Class, Skeleton};
+use crate::model::trace::Runner;
+use crate::model::{EventId, Move, StateId, Step};
+
+#[derive(Clone)]
+pub struct Stage<'a> {
+    pub skeleton: &'a Skeleton,
+    pub runner: Runner<'a>,
+    /// By flow. Below zero where events were borrowed.
+    pub remaining: Vec<i64>,
+    /// By place, the remaining uses of the flows that need a token in it.
+    pub demand: Vec<i128>,
+    events_left: i128,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(skeleton: &'a Skeleton, runner: Runner<'a>, flows: Vec<i64>) -> Self {
+        let mut stage = Self {
+            skeleton,
+            runner,
+            remaining: vec![0; flows.len()],
+            demand: vec![0; skeleton.place_count()],
+            events_left: 0,
+        };
+        flows
+            .into_iter()
+            .enumerate()
+            .filter(|&(_, count)| count > 0)
+            .for_each(|(flow, count)| stage.charge_flow(flow, -count));
+        stage
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.events_left == 0
+    }
+
+    pub fn events_left(&self) -> i128 {
+        self.events_left
+    }
+
+    /// The events that are still to happen.
+    pub fn wanted_events(&self) -> impl Iterator<Item = EventId> + '_ {
+        self.skeleton.network.event_ids().filter(|event| self.remaining[event.index()] > 0)
+    }
+
+    /// Whether a move is one that the counts still have.
+    pub fn is_wanted(&self, class: &Class, local: Move) -> bool {
+        local.to != StateId::ERROR && class.flow_of(local).is_none_or(|flow| self.remaining[flow] > 0)
+    }
+
+    /// A step of the event that the counts still have, priority aside, with each participant's move
+    /// of the highest merit.
+    pub fn wanted_step<Merit: Ord>(&self, event: EventId, mut merit: impl FnMut(usize) -> Merit) -> Option<Step> {
+        let (network, marking) = (self.runner.network, &self.runner.marking);
+        let mut guards = network.event(event).effects.iter();
+        if self.remaining[event.index()] <= 0
+            || !guards.all(|effect| effect.allows(marking.tokens[effect.counter.index()]))
+        {
+            return None;
+        }
+        let moves = network.participants(event).iter().zip(self.skeleton.participant_classes(event)).map(
+            |(participant, class)| {
+                let wanted = marking.moves(network, participant).filter(|&local| self.is_wanted(class, local));
+                wanted.max_by_key(|&local| merit(class.flow_of(local).unwrap_or(event.index())))
+            },
+        );
+        Some(Step { event, moves: moves.collect::<Option<_>>()? })
+    }
+
+    /// Whether priority lets a possible event happen.
+    pub fn is_unopposed(&self, event: EventId) -> bool {
+        self.runner.network.preferred.is_empty() || self.runner.marking.is_enabled(self.runner.network, event)
+    }
+
+    /// Takes an enabled step.
+    pub fn take(&mut self, step: &Step) {
+        self.runner.marking.apply(self.runner.network, step);
+        self.runner.counts[step.event.index()] += 1;
+        self.charge(step, 1);
+    }
+
+    pub fn take_back(&mut self, step: &Step) {
+        self.runner.marking.undo(self.runner.network, step);
+        self.runner.counts[step.event.index()] -= 1;
+        self.charge(step, -1);
+    }
+
+    /// Books so many uses of a step.
+    pub fn charge(&mut self, step: &Step, times: i64) {
+        let skeleton = self.skeleton;
+        skeleton.flows_of(step).for_each(|flow| self.charge_flow(flow, times));
+    }
+
+    fn charge_flow(&mut self, flow: usize, times: i64) {
+        let before = self.remaining[flow].max(0);
+        self.remaining[flow] -= times;
+        let change = i128::from(self.remaining[flow].max(0) - before);
+        if flow < self.skeleton.event_count() {
+            self.events_left += change;
+        }
+        for effect in self.skeleton.effects[flow].iter().filter(|effect| effect.at_least > 0) {
+            self.demand[effect.counter.index()] += change;
+        }
+    }
+}
+
+/// The events that may be possible. One that is found not to be is dropped until a place that it
+/// needs changes in its favour, so that a step costs only as much as it touches.
+#[derive(Clone)]
+pub struct Agenda {
+    pub events: VecDeque<EventId>,
+    listed: FixedBitSet,
+    /// Two lists a place: the events that wait for it to rise, and to fall.
+    waiting: Rc<[SmallVec<[EventId; 2]>]>,
+}
+
+impl Agenda {
+    /// An agenda for the events of the flows that `is_relevant` picks.
+    pub fn new(skeleton: &Skeleton, is_relevant: impl Fn(usize) -> bool) -> Self {
+        let mut waiting = vec![SmallVec::new(); 2 * skeleton.place_count()];
+        for flow in (0..skeleton.flow_count()).filter(|&flow| is_relevant(flow)) {
+            let own = [EventId::new(flow)];
+            let events = skeleton.arc_class(flow).map_or(&own[..], |class| &skeleton.classes[class].events);
+            for effect in &skeleton.effects[flow] {
+                let lists =
+                    [(effect.at_least > 0, 0), (effect.at_most.is_some(), 1)].into_iter().filter(|&(waits, _)| waits);
+                lists.for_each(|(_, side)| {
+                    waiting[2 * effect.counter.index() + side]
+                        .extend(events.iter().copied().filter(|event| is_relevant(event.index())))
+                });
+            }
+        }
+        let mut agenda = Self {
+            events: VecDeque::new(),
+            listed: FixedBitSet::with_capacity(skeleton.event_count()),
+            waiting: waiting.into(),
+        };
+        skeleton.network.event_ids().filter(|event| is_relevant(event.index())).for_each(|event| agenda.push(event));
+        agenda
+    }
+
+    pub fn push(&mut self, event: EventId) {
+        if !self.listed.put(event.index()) {
+            self.events.push_back(event);
+        }
+    }
+
+    /// Takes out the event at a position; the order survives only if that is the front.
+    pub fn remove(&mut self, position: usize) -> Option<EventId> {
+        self.events.swap_remove_front(position).inspect(|event| self.listed.remove(event.index()))
+    }
+
+    /// Lists the events that a step may have made possible.
+    pub fn wake(&mut self, skeleton: &Skeleton, step: &Step) {
+        let waiting = Rc::clone(&self.waiting);
+        for effect in
+            skeleton.flows_of(step).flat_map(|flow| &skeleton.effects[flow]).filter(|effect| effect.change != 0)
+        {
+            waiting[2 * effect.counter.index() + usize::from(effect.change < 0)]
+                .iter()
+                .for_each(|&event| self.push(event));
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! A linear program that is solved again and again as its bounds change.
+//!
+//! The last basis is usually close, so a solve starts warm. Where that takes long, chains of rows are
+//! making the simplex slow and unsteady, and presolve removes those.
+
+use highs::HighsModelStatus as Status;
+
+use super::highs::{Basis, Highs, LpColumn, LpRow};
+use crate::engine::Budget;
+
+/// A warm solve gets so many iterations, and one more for so many rows.
+const WARM_ITERATIONS: usize = 200;
+const ROWS_PER_WARM_ITERATION: usize = 16;
+/// A solve with more iterations than this for each row and column is cycling.
+const ITERATIONS_PER_LINE: usize = 20;
+
+/// What HiGHS believes. None of it is a proof.
+#[derive(Debug)]
+pub enum LpStatus {
+    Optimal(Vec<f64>),
+    /// With a dual ray: a weight for each row.
+    Infeasible(Vec<f64>),
+    Unbounded,
+    Interrupted,
+    Failed,
+}
+
+pub struct Lp {
+    highs: Highs,
+    columns: Vec<LpColumn>,
+    rows: Vec<LpRow>,
+}
+
+impl Lp {
+    pub fn new(columns: Vec<LpColumn>, rows: Vec<LpRow>) -> Option<Self> {
+        let mut lp = Self { highs: Highs::new(&columns, &rows)?, columns, rows };
+        lp.reset();
+        Some(lp)
+    }
+
+    pub fn extend(&mut self, columns: Vec<LpColumn>, rows: Vec<LpRow>) {
+        self.highs.add_columns(&columns);
+        self.highs.add_rows(&rows);
+        self.columns.extend(columns);
+        self.rows.extend(rows);
+    }
+
+    /// Takes the bounds and the cost of every column.
+    pub fn update(&mut self, columns: impl Iterator<Item = LpColumn>) {
+        let (mut changes, mut costs_changed) = (Vec::new(), false);
+        for (position, (old, new)) in self.columns.iter_mut().zip(columns).enumerate() {
+            changes
+                .extend(((old.lower, old.upper) != (new.lower, new.upper)).then_some((position, new.lower, new.upper)));
+            costs_changed |= old.cost != new.cost;
+            *old = new;
+        }
+        self.highs.set_bounds(&changes);
+        if costs_changed {
+            self.highs.set_costs(&self.columns);
+        }
+    }
+
+    /// Goes back to the first basis, since the last may be what led a solve astray.
+    pub fn reset(&mut self) {
+        self.highs.set_basis(Basis::first(self.columns.len(), &self.rows));
+    }
+
+    /// Gives up after so many `iterations`. With `may_be_unbounded` the caller knows of a point.
+    pub fn solve(&mut self, iterations: usize, may_be_unbounded: bool, budget: &Budget) -> LpStatus {
+        let cycling = ITERATIONS_PER_LINE * (200 + self.columns.len() + self.rows.len());
+        let (warm, most) = (WARM_ITERATIONS + self.rows.len() / ROWS_PER_WARM_ITERATION, iterations.min(cycling));
+        let status = self.warm(most.min(warm), budget);
+        if !matches!(status, LpStatus::Interrupted | LpStatus::Failed) || most <= warm || !budget.proceed() {
+            return status;
+        }
+        let basis = self.highs.basis().filter(|_| matches!(status, LpStatus::Interrupted));
+        self.highs.forget_basis();
+        let status = match self.highs.run(most, budget) {
+            Some(Status::Optimal) => return LpStatus::Optimal(self.highs.point()),
+            Some(Status::Unbounded | Status::UnboundedOrInfeasible) if may_be_unbounded => LpStatus::Unbounded,
+            Some(Status::ReachedInterrupt) if most < cycling || !budget.proceed() => LpStatus::Interrupted,
+            _ => self.presolved_ray(cycling, budget),
+        };
+        match basis {
+            Some(basis) => self.highs.set_basis(basis),
+            None => self.reset(),
+        }
+        status
+    }
+
+    /// Goes on from the basis that it has.
+    fn warm(&mut self, iterations: usize, budget: &Budget) -> LpStatus {
+        match self.highs.run(iterations, budget) {
+            Some(Status::Optimal) => LpStatus::Optimal(self.highs.point()),
+            Some(Status::Infeasible) => self.highs.ray().map_or(LpStatus::Failed, LpStatus::Infeasible),
+            Some(Status::Unbounded | Status::UnboundedOrInfeasible) => LpStatus::Unbounded,
+            Some(Status::ReachedInterrupt) => LpStatus::Interrupted,
+            _ => LpStatus::Failed,
+        }
+    }
+
+    /// Presolve gives no ray, but it gives the duals of an optimum. So one more column makes up for all
+    /// that some point lacks, and the duals of its least value are a ray.
+    fn presolved_ray(&self, iterations: usize, budget: &Budget) -> LpStatus {
+        let mut columns: Vec<_> = self.columns.iter().map(|&column| LpColumn { cost: 0.0, ..column }).collect();
+        let mut rows = self.rows.clone();
+        for row in &mut rows {
+            let value = |column: usize| columns[column].lower.max(0.0).min(columns[column].upper);
+            let lack = row.rhs - row.terms.iter().map(|&(column, weight)| weight * value(column)).sum::<f64>();
+            row.terms.extend((lack < 0.0 || (lack > 0.0 && row.is_equation)).then_some((columns.len(), lack)));
+        }
+        columns.push(LpColumn { lower: 0.0, upper: f64::INFINITY, cost: 1.0 });
+        let Some(mut highs) = Highs::new(&columns, &rows) else { return LpStatus::Failed };
+        match highs.run(iterations, budget) {
+            Some(Status::Optimal) => LpStatus::Infeasible(highs.row_duals()),
+            _ if budget.proceed() => LpStatus::Failed,
+            _ => LpStatus::Interrupted,
+        }
+    }
+}

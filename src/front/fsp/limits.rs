@@ -1,0 +1,39 @@
+//! The sizes past which input is refused. `docs/limits.md` states them.
+
+use crate::front::source::{Diagnostic, Span};
+
+/// Brackets, operators and conditionals inside one another.
+pub const NESTING: usize = 500;
+/// Composites and their parts inside one another, recursion included.
+pub const RECURSION: usize = 50_000;
+/// The values of one range, and the actions of one label.
+pub const EXPANSION: usize = 4_000_000;
+/// The work of one compilation, in units of one evaluation step or about six bytes kept.
+pub const WORK: usize = 200_000_000;
+/// What a transition costs of [`WORK`].
+pub const EDGE_COST: usize = 4;
+/// What a state or a label costs of [`WORK`].
+pub const NODE_COST: usize = 10;
+
+/// Work whose room has been freed again counts for this many times less.
+pub const TIME_PER_ROOM: usize = 8;
+/// The bytes of a model or a file of checks.
+pub const TEXT: usize = 16 << 20;
+
+/// Enough for `RECURSION`. Only the pages that are touched take memory.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Runs work whose depth only these limits bound, whatever the caller's stack.
+pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, Diagnostic> + Send) -> Result<T, Diagnostic> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread = thread.map_err(|cause| Diagnostic::error(format!("cannot start a thread: {cause}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// The refusal for passing [`NESTING`].
+pub fn too_deep(span: &Span) -> Diagnostic {
+    span.error(format!("this is nested more than {NESTING} levels deep"))
+        .hint("give the inner parts names of their own")
+}

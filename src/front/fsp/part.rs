@@ -1,0 +1,205 @@
+//! One instance of a machine in a composition. Renaming changes its table of actions, never its edges.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::labels::{Label, Labels};
+use super::limits::EDGE_COST;
+use super::machine::{Action, ERROR, Edge, Machine, Origin, number, offsets};
+use super::scope::Scope;
+use crate::front::source::{Diagnostic, Span};
+use crate::model::Copies;
+
+/// How many sharers a part's name lists.
+pub const NAMED_SHARERS: usize = 2;
+
+#[derive(Clone, Debug)]
+pub struct Part {
+    pub machine: Arc<Machine>,
+    /// Positions in the machine's alphabet, in order, and what each is called here.
+    pub actions: Vec<(u32, Action)>,
+    /// What `:` has put before its name.
+    pub prefix: Label,
+    /// The first few labels that `::` has put before its name.
+    pub sharers: SmallVec<[Label; 4]>,
+    pub copies: Copies,
+    /// Equal for the parts of one named composite.
+    pub unit: u32,
+    /// The state that termination waits for.
+    pub end: Option<u32>,
+}
+
+impl Part {
+    /// An instance whose hidden actions belong to `unit`, which must be fresh.
+    pub fn new(machine: Arc<Machine>, unit: u32) -> Self {
+        let own = |&action: &Action| Action { owner: if action.is_hidden() { unit } else { 0 }, ..action };
+        Self {
+            actions: (0..).zip(machine.alphabet.iter().map(own)).collect(),
+            end: machine.end,
+            prefix: Label::EMPTY,
+            sharers: SmallVec::new(),
+            copies: Copies::One,
+            unit,
+            machine,
+        }
+    }
+
+    pub fn is_counter(&self) -> bool {
+        matches!(self.machine.origin, Origin::Counter { .. })
+    }
+
+    pub fn visible(&self) -> impl Iterator<Item = Label> + '_ {
+        let real = self.actions.iter().filter(|&&(position, _)| (position as usize) < self.machine.alphabet.len());
+        real.filter(|(_, action)| !action.is_hidden()).map(|(_, action)| action.label)
+    }
+
+    /// `prefix:P`
+    pub fn label(&mut self, prefix: Label, labels: &mut Labels) {
+        self.prefix = labels.join(prefix, self.prefix);
+        self.actions.iter_mut().for_each(|(_, action)| action.label = labels.join(prefix, action.label));
+    }
+
+    /// `{sharers}::P`
+    pub fn share(&mut self, sharers: &[Label], labels: &mut Labels) {
+        if self.prefix == Label::EMPTY {
+            self.sharers = sharers.iter().copied().take(NAMED_SHARERS + 1).collect();
+        }
+        self.replace(|label, renamed| renamed.extend(sharers.iter().map(|&sharer| labels.join(sharer, label))));
+    }
+
+    pub fn rename(&mut self, relation: &Relation, labels: &mut Labels) {
+        self.replace(|label, renamed| relation.apply(label, labels, renamed));
+    }
+
+    fn replace(&mut self, mut rename: impl FnMut(Label, &mut Renamed)) {
+        let (mut actions, mut renamed) = (Vec::with_capacity(self.actions.len()), Renamed::new());
+        for &(position, action) in &self.actions {
+            if action.is_hidden() {
+                actions.push((position, action));
+            } else {
+                rename(action.label, &mut renamed);
+                actions.extend(renamed.drain(..).map(|label| (position, Action::visible(label))));
+            }
+        }
+        self.actions = actions;
+    }
+
+    /// Its edges over other numbers, one for each of `self.actions`, in order of source state.
+    ///
+    /// A property's edges to ERROR are written out if `complete` asks, and where two of its actions
+    /// have become one, since that one may then both succeed and fail.
+    pub fn edges(
+        &self,
+        numbers: &[u32],
+        complete: bool,
+        scope: &mut Scope,
+        at: &Span,
+    ) -> Result<Vec<Edge>, Diagnostic> {
+        let machine = &*self.machine;
+        let starts = offsets(machine.alphabet.len(), self.actions.iter().map(|&(position, _)| position));
+        let renamed = |edge: Edge| {
+            let own = &numbers[starts[edge.action as usize]..starts[edge.action as usize + 1]];
+            own.iter().map(move |&action| Edge { action, ..edge })
+        };
+        let count = machine.edges.iter().map(|&edge| renamed(edge).len()).sum();
+        scope.spend(EDGE_COST * count + machine.size, at)?;
+        let mut edges = Vec::with_capacity(count);
+        edges.extend(machine.edges.iter().copied().flat_map(renamed));
+        if machine.property && (complete || !numbers.iter().all_unique()) {
+            scope.spend(EDGE_COST * machine.size * numbers.len(), at)?;
+            let all = (0..number(machine.size)).cartesian_product(0..number(machine.alphabet.len()));
+            let missing =
+                all.filter(|key| machine.edges.binary_search_by_key(key, |edge| (edge.from, edge.action)).is_err());
+            edges.extend(missing.flat_map(|(from, action)| renamed(Edge { from, action, to: ERROR })));
+            edges.sort_unstable();
+        }
+        Ok(edges)
+    }
+
+    /// The machine with this part's names built in, and with no implicit edges.
+    pub fn baked(&self, scope: &mut Scope, at: &Span) -> Result<Machine, Diagnostic> {
+        let mut alphabet = Alphabet::default();
+        let edges = self.edges(&alphabet.numbers(self), true, scope, at)?;
+        let mut machine =
+            Machine { alphabet: alphabet.actions, edges, property: false, ..Machine::clone(&self.machine) };
+        machine.tidy(0);
+        Ok(machine)
+    }
+}
+
+/// Numbers actions in the order in which they are met.
+#[derive(Debug, Default)]
+pub struct Alphabet {
+    pub actions: Vec<Action>,
+    numbers: FxHashMap<Action, u32>,
+}
+
+impl Alphabet {
+    pub fn with_capacity(actions: usize) -> Self {
+        Self {
+            actions: Vec::with_capacity(actions),
+            numbers: FxHashMap::with_capacity_and_hasher(actions, <_>::default()),
+        }
+    }
+
+    pub fn number(&mut self, action: Action) -> u32 {
+        *self.numbers.entry(action).or_insert_with(|| {
+            self.actions.push(action);
+            number(self.actions.len() - 1)
+        })
+    }
+
+    pub fn numbers(&mut self, part: &Part) -> Vec<u32> {
+        part.actions.iter().map(|&(_, action)| self.number(action)).collect()
+    }
+}
+
+pub type Renamed = SmallVec<[Label; 4]>;
+
+/// A relabelling: the new prefixes for each old one.
+#[derive(Debug, Default)]
+pub struct Relation(pub FxHashMap<Label, Renamed>);
+
+impl Relation {
+    /// Adds the label's new names. The longest old prefix decides.
+    pub fn apply(&self, label: Label, labels: &mut Labels, renamed: &mut Renamed) {
+        labels.work += 2;
+        let longest = labels.prefixes(label).find_map(|prefix| self.0.get_key_value(&prefix));
+        match longest {
+            Some((&old, news)) => renamed.extend(news.iter().map(|&new| labels.graft(label, old, new))),
+            None => renamed.push(label),
+        }
+    }
+
+    /// Whether it gives one name to different actions of different parts. Renaming the parts one
+    /// by one would then make them synchronise.
+    pub fn confuses(&self, parts: &[Part], labels: &mut Labels) -> bool {
+        let (mut sources, mut renamed) = (FxHashMap::default(), Renamed::new());
+        for (position, part) in parts.iter().enumerate() {
+            for old in part.visible() {
+                self.apply(old, labels, &mut renamed);
+                for new in renamed.drain(..) {
+                    let (first, many_labels, many_parts) =
+                        sources.entry(new).or_insert(((old, position), false, false));
+                    *many_labels |= first.0 != old;
+                    *many_parts |= first.1 != position;
+                    if *many_labels && *many_parts {
+                        return true;
+                    }
+                }
+            }
+        }
+        false
+    }
+}
+
+/// LTSA's test on alphabets: some part has an END, and those that have one know every action.
+pub fn can_terminate(parts: &[Part]) -> bool {
+    let ending = || parts.iter().filter(|part| part.end.is_some());
+    let known: FxHashSet<_> = ending().flat_map(Part::visible).collect();
+    let mut others = parts.iter().filter(|part| part.end.is_none()).flat_map(Part::visible);
+    ending().next().is_some() && others.all(|label| known.contains(&label))
+}

@@ -1,0 +1,29 @@
+//! The values given with `-D`.
+
+use itertools::Itertools;
+
+use crate::front::fsp::labels::Word;
+use crate::front::fsp::scope::{Bindings, Scope};
+use crate::front::fsp::syntax;
+use crate::front::source::{Diagnostic, Source};
+
+/// Evaluates them, so that they replace what the model declares.
+pub fn read(defines: &[(String, String)], scope: &mut Scope) -> Result<(), Diagnostic> {
+    for (name, text) in defines {
+        let expr = syntax::value(&Source::new(format!("-D {name}"), text), &mut scope.labels)?;
+        let value = scope.value(&expr, &Bindings::new());
+        let value = value.map_err(|error| error.hint("a value is a whole number, or a label such as `'on`"))?;
+        scope.overrides.insert(scope.labels.word(name), value);
+    }
+    Ok(())
+}
+
+pub fn refuse_unknown(defines: &[(String, String)], parameters: &[Word], scope: &Scope) -> Result<(), Diagnostic> {
+    let known = scope.globals.constants.keys().chain(parameters).map(|&word| scope.labels.spelling(word));
+    let known = known.sorted_unstable().dedup().collect_vec();
+    let Some((name, _)) = defines.iter().find(|(name, _)| !known.contains(&name.as_str())) else { return Ok(()) };
+    let choices = if known.is_empty() { "none".into() } else { crate::front::fsp::listed(known.iter().copied()) };
+    Err(Diagnostic::error(format!("-D {name}: no constant or parameter of the target is called `{name}`"))
+        .hint(format!("the model has {choices}"))
+        .suggest(name, known))
+}

@@ -1,0 +1,10 @@
+//! From a user's files to a network and its questions. Every verdict trusts this reading.
+
+pub mod fsp;
+pub mod load;
+pub mod pnml;
+pub mod property;
+mod question;
+pub mod source;
+
+pub use question::Question;

@@ -1,0 +1,126 @@
+//! Says in plain words what a property forbids or asks.
+
+use itertools::Itertools;
+
+use crate::front::fsp::syntax::tree::{
+    Claim, Ending, Expr, Goal, Interval, Pattern, Phrase, Property, Stretch, Within,
+};
+use crate::front::source::Span;
+use crate::model::{Fairness, Query};
+
+/// The text as written, on one line.
+pub fn words(span: &Span) -> String {
+    span.text().split_whitespace().join(" ")
+}
+
+fn label(pattern: &Pattern) -> String {
+    format!("`{}`", words(&pattern.span))
+}
+
+fn text(expr: &Expr) -> String {
+    format!("`{}`", words(&expr.span))
+}
+
+pub fn describe(property: &Property, fair_choice: bool) -> String {
+    let sentence = match &property.claim {
+        Claim::DeadlockFree => "No run may get stuck, other than at proper termination or ERROR.".into(),
+        Claim::ErrorFree => "No run may reach ERROR, so no FSP property may be violated.".into(),
+        Claim::Always(None, condition) => format!("No run may reach a point where {} is false.", text(condition)),
+        Claim::Always(Some(Stretch { from, to }), condition) => format!(
+            "{} may not be false after any {} and before the next {}. Counts start at 0 after that {1}.",
+            text(condition),
+            label(from),
+            label(to)
+        ),
+        Claim::Possibly(condition) => format!("Some run must reach a point where {} is true.", text(condition)),
+        Claim::Finally(condition) => format!("No run may terminate or deadlock where {} is false.", text(condition)),
+        Claim::Never(intervals) => format!("No run may {}.", intervals.iter().map(interval).join(", then ")),
+        Claim::InfinitelyOften(events) => format!("No run may end, or go on for ever after a last {}.", label(events)),
+        Claim::Phrase(pattern, within) => phrase(pattern, within),
+        Claim::Bound { least, sum, stretch } => {
+            let place = match stretch {
+                None => "at any point of any run".into(),
+                Some(Stretch { from, to }) if *least => {
+                    format!("from any {} to the point where the next {} happens", label(from), label(to))
+                }
+                Some(Stretch { from, to }) => format!("after any {} and before the next {}", label(from), label(to)),
+            };
+            format!("The {} value of {} {place}.", if *least { "least" } else { "greatest" }, text(sum))
+        }
+        Claim::Ltl(formula) => {
+            format!("No run may make {} false. A run that ends stays in its last state.", text(formula))
+        }
+        Claim::Assert(formula) => assertion(formula, fair_choice),
+        Claim::Ctl(formula) => format!("The initial state must satisfy {}.", text(formula)),
+        Claim::Progress(Some(goal)) => progress(goal),
+        Claim::Progress(None) => "No run may reach a point after which some action can never happen again.".into(),
+    };
+    sentence
+        + match property.fairness {
+            Fairness::None => "",
+            Fairness::Weak => " A run that neglects an event that stays enabled for good does not count.",
+            Fairness::Strong => " A run that neglects an event that is enabled again and again does not count.",
+        }
+}
+
+/// A contest formula is too long to quote.
+pub fn contest_meaning(query: &Query) -> &'static str {
+    match query {
+        Query::Never(_) => "No run may reach a marking where the formula's condition is false.",
+        Query::Possibly(_) => "Some run must reach a marking where the formula's condition is true.",
+        Query::Bound(_) => "The most tokens that the formula's places ever hold together.",
+        Query::Ltl(_) => "No run may make the formula false. A run that ends stays in its last marking.",
+        Query::Ctl(_) | Query::Progress(_) => "The initial marking must satisfy the formula.",
+    }
+}
+
+fn assertion(formula: &Expr, fair_choice: bool) -> String {
+    let fairness =
+        if fair_choice { " A choice that is met again and again is taken to be made in every way." } else { "" };
+    format!("No run may make {} false, judged from just after its first step.{fairness}", text(formula))
+}
+
+pub fn progress(goal: &Goal) -> String {
+    let trigger =
+        goal.trigger.as_ref().map_or(String::new(), |trigger| format!(" while {} always can", label(trigger)));
+    format!("No run may reach a point after which {} can never happen again{trigger}.", label(&goal.actions))
+}
+
+fn interval(interval: &Interval) -> String {
+    let (main, meanwhile, when) = match &interval.ending {
+        Ending::Event(last) => (format!("come to {}", label(last)), " on the way", "at that point"),
+        Ending::End => ("end".into(), " on the way", "at that point"),
+        Ending::Forever(None) => ("go on for ever".into(), "", "from some point on"),
+        Ending::Forever(Some(recurring)) => (format!("do {} for ever", label(recurring)), "", "from some point on"),
+    };
+    let without = interval.without.as_ref().map(|without| format!(" with no {}{meanwhile}", label(without)));
+    let condition = interval.condition.as_ref().map(|condition| format!(" so that {} is true {when}", text(condition)));
+    [Some(main), without, condition].into_iter().flatten().collect()
+}
+
+fn phrase(phrase: &Phrase, within: &Within) -> String {
+    let fault = match phrase {
+        Phrase::Absence(events) => format!("have {}", label(events)),
+        Phrase::Existence(events) => format!("lack {}", label(events)),
+        Phrase::AtMost(events, most) => format!("have {} more than {} times", label(events), words(&most.span)),
+        Phrase::Precedence(first, second) => format!("have {} with no earlier {}", label(second), label(first)),
+        Phrase::Response(request, reply) => format!("have {} with no later {}", label(request), label(reply)),
+        Phrase::Alternation(first, second) => {
+            format!("have {} and {} other than by turns, {0} first", label(first), label(second))
+        }
+    };
+    let start = match &within.opener {
+        Some(opener) if within.closer.is_none() => {
+            return format!("No run may, after its first {}, {fault}.", label(opener));
+        }
+        Some(opener) => format!("any {}", label(opener)),
+        None => "its start".into(),
+    };
+    match &within.closer {
+        None => format!("No run may {fault}."),
+        Some(closer) if within.closed => {
+            format!("No run may, between {start} and the next {} (if one comes), {fault}.", label(closer))
+        }
+        Some(closer) => format!("No run may, from {start} until the next {} (or for good), {fault}.", label(closer)),
+    }
+}

@@ -1,0 +1,178 @@
+//! Resolves the labels and fluents of one property.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::Lowered;
+use super::library::Library;
+use super::vocabulary::Vocabulary;
+use crate::front::fsp::labels::Label;
+use crate::front::fsp::scope::{Bindings, Scope};
+use crate::front::fsp::syntax::tree::Pattern;
+use crate::front::source::{Diagnostic, Span};
+use crate::model::{Automaton, EventId, EventSet, Linear, LocalArc, PlaceId, Role, StateId};
+
+/// Quantities that differ only in a variable are shown along a trace if there are no more than this.
+pub const MOST_WATCHED: usize = 8;
+
+/// " (i = 1, j = 2)", or nothing.
+pub fn binding_note(bindings: &Bindings, scope: &Scope) -> String {
+    let labels = &scope.labels;
+    let listed = bindings
+        .iter()
+        .map(|&(word, value)| format!("{} = {}", labels.spelling(word), labels.value_text(value)))
+        .join(", ");
+    if listed.is_empty() { listed } else { format!(" ({listed})") }
+}
+
+/// A fluent that a property uses.
+pub struct Observed {
+    pub name: Label,
+    pub on: EventSet,
+    pub off: EventSet,
+    pub initially: bool,
+}
+
+impl Observed {
+    /// The state of its observer in which it has this value.
+    pub fn state(&self, truth: bool) -> StateId {
+        StateId((truth != self.initially).into())
+    }
+
+    pub fn observer(&self, scope: &Scope) -> Automaton {
+        let changes = self.on.iter().map(|event| (event, true)).chain(self.off.iter().map(|event| (event, false)));
+        let arcs = changes.cartesian_product(0..2).map(|((event, truth), from)| LocalArc {
+            event,
+            from: StateId(from),
+            to: self.state(truth),
+        });
+        Automaton {
+            name: scope.labels.state_text(self.name),
+            states: [self.initially, !self.initially].map(|truth| truth.to_string()).into(),
+            arcs: arcs.collect(),
+            role: Role::Observer,
+            ..Automaton::default()
+        }
+    }
+}
+
+/// How a label picks out events.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Matching {
+    /// By leading segments.
+    Prefix,
+    /// As a whole where that finds an event, as FSP's fluents do, and otherwise by leading segments.
+    Closest,
+    /// As a whole, as FSP's `progress` does.
+    Exact,
+}
+
+/// The state of lowering one property.
+pub struct Lowering<'a> {
+    pub scope: &'a mut Scope,
+    /// Absent in a `constraint`, which is part of the network: each label is then the event of the same number.
+    pub vocabulary: Option<&'a Vocabulary>,
+    pub library: &'a Library<'a>,
+    /// In FSP's own `assert` and `progress`, which apply to every target, an unknown label is only a warning.
+    pub native: bool,
+    pub fluents: Vec<Observed>,
+    fluent_places: FxHashMap<Label, PlaceId>,
+    /// Each with its text, and whether that has variables.
+    pub watched: Vec<(String, Linear, bool)>,
+    pub opening: Option<(String, EventSet)>,
+    pub depth: usize,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(scope: &'a mut Scope, vocabulary: Option<&'a Vocabulary>, library: &'a Library) -> Self {
+        let (fluents, fluent_places, watched) = <_>::default();
+        Self { scope, vocabulary, library, native: false, fluents, fluent_places, watched, opening: None, depth: 0 }
+    }
+
+    /// The network's names, which a `constraint` cannot use.
+    pub fn names(&self, at: &Span) -> Lowered<&'a Vocabulary> {
+        self.vocabulary.ok_or_else(|| at.error("a constraint can mention only actions and fluents"))
+    }
+
+    pub fn events(&mut self, pattern: &Pattern, bindings: &Bindings) -> Lowered<EventSet> {
+        self.matched(std::slice::from_ref(pattern), Matching::Prefix, bindings)
+    }
+
+    pub fn matched(&mut self, patterns: &[Pattern], matching: Matching, bindings: &Bindings) -> Lowered<EventSet> {
+        let mut events = Vec::new();
+        for pattern in patterns {
+            let (before, mut unknown) = (events.len(), None);
+            for label in self.scope.actions(pattern, bindings)? {
+                let labels = &mut self.scope.labels;
+                let found = match (self.vocabulary, matching) {
+                    (None, _) => vec![EventId(label.0)],
+                    (Some(names), Matching::Prefix) => names.events.under(label, labels),
+                    (Some(names), Matching::Closest) => names.events.closest(label, labels),
+                    (Some(names), Matching::Exact) => names.events.exactly(label),
+                };
+                unknown = unknown.or(found.is_empty().then_some(label));
+                events.extend(found);
+                self.scope.spend(1, &pattern.span)?;
+            }
+            if let Some(label) = unknown.filter(|_| !self.native || events.len() == before) {
+                self.complain(label, &pattern.span)?;
+            }
+        }
+        Ok(events.into_iter().collect())
+    }
+
+    fn complain(&mut self, label: Label, span: &Span) -> Lowered<()> {
+        let names = self.names(span)?;
+        let message = format!("the target has no event `{}`", self.scope.labels.text(label));
+        let longer = !names.events.under(label, &mut self.scope.labels).is_empty();
+        let hidden = !names.hidden.under(label, &mut self.scope.labels).is_empty();
+        let advised = |complaint: Diagnostic, labels: &_| match (hidden, longer) {
+            (_, true) => complaint.hint("`progress` needs whole labels, with all their indices"),
+            (true, _) => complaint.hint("it is hidden inside a component, where properties cannot see it"),
+            _ => names.events.advise(complaint, label, labels),
+        };
+        if !self.native {
+            return Err(advised(span.error(message), &self.scope.labels));
+        }
+        self.scope.warn(span, |labels| advised(span.warning(message), labels));
+        Ok(())
+    }
+
+    /// The place that holds a token while the fluent is true.
+    pub fn fluent(&mut self, name: Label, span: &Span) -> Lowered<PlaceId> {
+        if let Some(&place) = self.fluent_places.get(&name) {
+            return Ok(place);
+        }
+        let text = self.scope.labels.state_text(name);
+        let Some((fluent, bindings)) = self.library.fluents.get(&name) else {
+            return Err(span
+                .error(format!("there is no fluent `{text}`"))
+                .hint("its indices must be among those declared"));
+        };
+        let mut side = |pattern| self.matched(std::slice::from_ref(pattern), Matching::Closest, bindings);
+        let (on, off) = (side(&fluent.on)?, side(&fluent.off)?);
+        if on.iter().any(|event| off.contains(event)) {
+            return Err(fluent
+                .on
+                .span
+                .to(&fluent.off.span)
+                .error(format!("one event makes `{text}` both true and false")));
+        }
+        let initially = fluent.initially.as_ref().map_or(Ok(false), |value| self.truth_value(value, bindings))?;
+        let observed = Observed { name, on, off, initially };
+        let first = self.vocabulary.map_or(0, |names| names.network.place_count()) + 2 * self.fluents.len();
+        let place = PlaceId::new(first + observed.state(true).index());
+        self.fluents.push(observed);
+        self.fluent_places.insert(name, place);
+        self.watched.push((text, Linear { tokens: vec![(place, 1)], ..Linear::default() }, !bindings.is_empty()));
+        Ok(place)
+    }
+
+    /// Shows a quantity along traces.
+    pub fn watch(&mut self, span: &Span, bindings: &Bindings, sum: &Linear) {
+        if bindings.is_empty() || self.watched.len() <= MOST_WATCHED {
+            let text = super::describe::words(span) + &binding_note(bindings, self.scope);
+            self.watched.push((text, sum.clone(), !bindings.is_empty()));
+        }
+    }
+}

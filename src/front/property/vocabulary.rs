@@ -1,0 +1,159 @@
+//! Finds a network's events and places by the names that users write.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::Lowered;
+use super::roster::Roster;
+use crate::front::fsp::Member;
+use crate::front::fsp::labels::{Label, Labels};
+use crate::front::fsp::machine::Action;
+use crate::front::fsp::scope::{Bindings, Scope};
+use crate::front::fsp::syntax::tree::Pattern;
+use crate::front::source::Diagnostic;
+use crate::model::{EventId, Network, PlaceId};
+
+/// Things by label. One label may name several, and one thing may have several labels.
+#[derive(Debug)]
+pub struct Index<T>(Vec<(Label, T)>);
+
+impl<T: Copy + Ord> FromIterator<(Label, T)> for Index<T> {
+    fn from_iter<I: IntoIterator<Item = (Label, T)>>(entries: I) -> Self {
+        Self(entries.into_iter().sorted_unstable().dedup().collect())
+    }
+}
+
+pub fn exactly<T: Copy>(entries: &[(Label, T)], label: Label) -> impl Iterator<Item = T> {
+    let from = &entries[entries.partition_point(|&(other, _)| other < label)..];
+    from.iter().take_while(move |&&(other, _)| other == label).map(|&(_, thing)| thing)
+}
+
+impl<T: Copy> Index<T> {
+    /// What has a label that begins with this one.
+    pub fn under(&self, label: Label, labels: &mut Labels) -> Vec<T> {
+        let found = labels.extensions(label).flat_map(|longer| exactly(&self.0, longer)).collect_vec();
+        labels.work += 2 * found.len();
+        found
+    }
+
+    /// What has this very label, or failing that, one that begins with it.
+    pub fn closest(&self, label: Label, labels: &mut Labels) -> Vec<T> {
+        Some(self.exactly(label)).filter(|found| !found.is_empty()).unwrap_or_else(|| self.under(label, labels))
+    }
+
+    pub fn exactly(&self, label: Label) -> Vec<T> {
+        exactly(&self.0, label).collect()
+    }
+
+    /// Adds the likeliest label that was meant: a near miss, or one that has this one inside it.
+    pub fn advise(&self, error: Diagnostic, unknown: Label, labels: &Labels) -> Diagnostic {
+        let (wanted, length) = (labels.text(unknown), labels.prefixes(unknown).count());
+        let names = self.0.iter().map(|&(label, _)| label);
+        let heads = names
+            .clone()
+            .map(|label| labels.prefixes(label).collect_vec().into_iter().nth_back(length - 1).unwrap_or(label));
+        let inner = format!(".{wanted}.");
+        if let Some(longer) =
+            names.clone().map(|label| labels.text(label)).find(|name| format!("{name}.").contains(&inner))
+        {
+            return error.hint(format!("labels match from their start; did you mean `{}`?", written(&longer)));
+        }
+        let examples = names.take(4).map(|label| format!("`{}`", written(&labels.text(label)))).join(", ");
+        let error = if examples.is_empty() { error } else { error.hint(format!("there are, for example, {examples}")) };
+        error.suggest(&written(&wanted), heads.dedup().map(|label| written(&labels.text(label))))
+    }
+}
+
+/// A printed name as a property spells it: `a[1].b`, or in quotes if it is not FSP.
+pub fn written(name: &str) -> String {
+    let is_word = |piece: &str| {
+        piece.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+            && piece.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+    };
+    let pieces = name.split('.').map(|piece| match piece.parse::<i32>() {
+        Ok(number) if number.to_string() == piece => Some(format!("[{piece}]")),
+        _ => is_word(piece).then(|| format!(".{piece}")),
+    });
+    pieces.collect::<Option<String>>().map_or_else(|| quoted(name), |text| text.trim_start_matches('.').into())
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// The names of one network.
+#[derive(Debug)]
+pub struct Vocabulary {
+    pub network: Arc<Network>,
+    pub events: Index<EventId>,
+    /// The labels that inner hiding has taken away.
+    pub hidden: Index<()>,
+    places: Places,
+}
+
+#[derive(Debug)]
+enum Places {
+    Net(Index<PlaceId>),
+    /// The roster is made when first needed.
+    Processes(Vec<Member>, std::sync::OnceLock<Roster>),
+}
+
+impl Vocabulary {
+    pub fn of_processes(network: Arc<Network>, actions: &[Action], members: Vec<Member>) -> Self {
+        let visible = actions.iter().zip(network.event_ids()).filter(|(action, _)| !action.is_hidden());
+        Self {
+            events: visible.map(|(action, event)| (action.label, event)).collect(),
+            hidden: actions.iter().filter(|action| action.is_hidden()).map(|action| (action.label, ())).collect(),
+            places: Places::Processes(members, <_>::default()),
+            network,
+        }
+    }
+
+    /// A net, whose transitions and places may go by other names as well as their own.
+    pub fn of_net(
+        network: Arc<Network>,
+        events: &[(&str, EventId)],
+        places: &[(&str, PlaceId)],
+        labels: &mut Labels,
+    ) -> Self {
+        fn index<'a, T: Copy + Ord>(
+            own: impl Iterator<Item = (&'a String, T)>,
+            others: &[(&str, T)],
+            labels: &mut Labels,
+        ) -> Index<T> {
+            let own: Index<T> = own.map(|(name, thing)| (labels.parse(name), thing)).collect();
+            let others = others.iter().map(|(name, thing)| (labels.parse(name), *thing));
+            others.filter(|&(label, _)| exactly(&own.0, label).next().is_none()).chain(own.0.iter().copied()).collect()
+        }
+        let own_places = network.counters().iter().map(|counter| &counter.name).zip((0..).map(PlaceId));
+        Self {
+            events: index(network.events().iter().map(|event| &event.name).zip(network.event_ids()), events, labels),
+            hidden: Index(Vec::new()),
+            places: Places::Net(index(own_places, places, labels)),
+            network,
+        }
+    }
+
+    /// The places that a name in `at` or `tokens` stands for, possibly with repeats.
+    pub fn places(&self, pattern: &Pattern, bindings: &Bindings, scope: &mut Scope) -> Lowered<Vec<PlaceId>> {
+        let mut found = Vec::new();
+        match &self.places {
+            Places::Net(index) => {
+                for label in scope.actions(pattern, bindings)? {
+                    let places = index.closest(label, &mut scope.labels);
+                    if places.is_empty() {
+                        let error = pattern.span.error(format!("no place is called `{}`", scope.labels.text(label)));
+                        return Err(index.advise(error, label, &scope.labels));
+                    }
+                    found.extend(places);
+                }
+            }
+            Places::Processes(members, roster) => {
+                let roster = roster.get_or_init(|| Roster::new(members, &mut scope.labels));
+                roster.find(&pattern.pieces, &pattern.span, bindings, scope, &mut found)?;
+            }
+        }
+        Ok(found)
+    }
+}

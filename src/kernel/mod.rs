@@ -1,0 +1,5 @@
+//! What a certificate trusts, beside `model` and `front`. Nothing here searches or uses floating point.
+
+pub mod encode;
+pub mod ilp;
+pub mod proof;

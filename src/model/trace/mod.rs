@@ -1,0 +1,12 @@
+//! Runs as evidence: their compact form, and the replay that every one must pass.
+
+mod progress;
+mod replay;
+mod runner;
+mod temporal;
+mod witness;
+
+pub use replay::{ReplayError, Shown, replay, replay_run};
+pub use runner::Runner;
+pub use temporal::breaks_formula;
+pub use witness::{Block, Rounds, Witness, blocks_text};

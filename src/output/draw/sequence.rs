@@ -1,0 +1,181 @@
+//! A run as a sequence diagram: a lane for each process, and a bar across those that meet in a step.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::graph::UNNAMED;
+use super::page::{LETTER, LINE, picture, shortened, text_width};
+use crate::model::{AutomatonId, PlaceId, StateId};
+use crate::output::report::story::{Scene, Story, state_name};
+use crate::output::report::text::{elided, repetition};
+use crate::output::report::words::{counted, printable};
+
+const LONGEST_WHOLE_RUN: usize = 150;
+const MOST_LANES: usize = 14;
+const ROW: f64 = 26.0;
+const LONGEST_NAME: usize = 28;
+const LONGEST_NOTE: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lane {
+    Process(AutomatonId, Option<i128>),
+    Counter(PlaceId),
+}
+
+/// A lane's part in a step.
+struct Touch {
+    lane: Lane,
+    /// The state that it reaches, if the model names that, or the change of a counter.
+    note: String,
+    fails: bool,
+}
+
+enum Row<'a> {
+    Step(&'a Scene),
+    Remark(String),
+}
+
+pub struct Sequence<'a> {
+    story: &'a Story<'a>,
+    rows: Vec<Row<'a>>,
+    /// The rows of each repetition, its heading included.
+    frames: Vec<std::ops::Range<usize>>,
+    pub lanes: Vec<Lane>,
+    lanes_left_out: usize,
+}
+
+impl<'a> Sequence<'a> {
+    pub fn new(story: &'a Story<'a>) -> Self {
+        let mut sequence = Self { story, rows: Vec::new(), frames: Vec::new(), lanes: Vec::new(), lanes_left_out: 0 };
+        let (hidden, mut position) = (elided(story, LONGEST_WHOLE_RUN), 0);
+        for passage in &story.passages {
+            let is_shown = !(hidden.contains(&position) && hidden.contains(&(position + passage.scenes.len() - 1)));
+            let restart = (is_shown && passage.restarts).then(|| "the counts start again from 0".into());
+            sequence.rows.extend(restart.map(Row::Remark));
+            let (first, heading) = (sequence.rows.len(), repetition(passage).filter(|_| is_shown));
+            sequence.rows.extend(heading.clone().map(Row::Remark));
+            for scene in &passage.scenes {
+                if !hidden.contains(&position) {
+                    sequence.rows.push(Row::Step(scene));
+                } else if position == hidden.start {
+                    sequence.rows.push(Row::Remark(format!("… {} left out", counted(hidden.len(), "row"))));
+                }
+                position += 1;
+            }
+            sequence.frames.extend(heading.map(|_| first..sequence.rows.len()));
+        }
+        // The end of a run is what went wrong, so its processes come first.
+        let scenes =
+            sequence.rows.iter().rev().filter_map(|row| if let Row::Step(scene) = row { Some(scene) } else { None });
+        let touches = scenes.flat_map(|scene| sequence.touches(scene).sorted_by_key(|touch| !touch.fails));
+        let lanes = touches.map(|touch| touch.lane).unique().collect_vec();
+        sequence.lanes_left_out = lanes.len().saturating_sub(MOST_LANES);
+        sequence.lanes = lanes.into_iter().take(MOST_LANES).sorted().collect();
+        sequence
+    }
+
+    pub fn caption(&self) -> String {
+        match self.lanes_left_out {
+            0 => "Steps".into(),
+            more => format!("Steps, with lanes for the last {MOST_LANES} to move and none for {more} more"),
+        }
+    }
+
+    fn touches(&self, scene: &'a Scene) -> impl Iterator<Item = Touch> {
+        let network = self.story.network;
+        let processes = scene.movers.iter().map(|mover| Touch {
+            lane: Lane::Process(mover.automaton, mover.copy),
+            note: Some(state_name(network.automaton(mover.automaton), mover.local.to))
+                .filter(|name| !name.contains(UNNAMED))
+                .unwrap_or_default()
+                .into(),
+            fails: mover.local.to == StateId::ERROR,
+        });
+        let counters = network.event(scene.event).effects.iter().map(|effect| Touch {
+            lane: Lane::Counter(effect.counter),
+            note: if effect.change == 0 { String::new() } else { format!("{:+}", effect.change) },
+            fails: false,
+        });
+        processes.chain(counters)
+    }
+
+    fn name(&self, lane: Lane) -> String {
+        let network = self.story.network;
+        match lane {
+            Lane::Process(id, None) => network.automaton(id).name.clone(),
+            Lane::Process(id, Some(copy)) => format!("{}#{copy}", network.automaton(id).name),
+            Lane::Counter(place) => network.place_name(place),
+        }
+    }
+
+    pub fn svg(&self) -> Markup {
+        let event = |scene: &Scene| shortened(&self.story.network.event(scene.event).name, 2 * LONGEST_NAME);
+        let scenes = || self.rows.iter().filter_map(|row| if let Row::Step(scene) = row { Some(*scene) } else { None });
+        let numbers = scenes().map(|scene| text_width(&scene.number.to_string())).fold(0.0, f64::max).round() + 8.0;
+        let mut right = numbers + scenes().map(|scene| text_width(&event(scene))).fold(0.0, f64::max).round() + 24.0;
+        let names = self.lanes.iter().map(|&lane| heading(&self.name(lane))).collect_vec();
+        let box_width = |name: &[String]| name.iter().map(|line| text_width(line)).fold(0.0, f64::max).round() + 12.0;
+        let head = names.iter().map(Vec::len).max().unwrap_or(1) as f64 * LINE + 9.0;
+        let notes = scenes().flat_map(|scene| self.touches(scene));
+        let notes =
+            notes.map(|touch| (touch.lane, touch.note.chars().count().min(LONGEST_NOTE))).into_grouping_map().max();
+        // Boxes do not touch, and a lane's notes end before the next lane.
+        let (mut centres, mut notes_end) = (Vec::new(), 0.0);
+        for (lane, name) in self.lanes.iter().zip(&names) {
+            let centre = (right + box_width(name) / 2.0 + 8.0).max(notes_end).round();
+            centres.push(centre);
+            (right, notes_end) = (centre + box_width(name) / 2.0, centre + notes[lane] as f64 * LETTER + 14.0);
+        }
+        let remarks = self.rows.iter().map(|row| if let Row::Remark(text) = row { text_width(text) } else { 0.0 });
+        let right = remarks.fold(right.max(notes_end), f64::max).round() + 16.0;
+        let y = |row: usize| head + 12.0 + (row as f64 + 0.6) * ROW;
+        let bottom = y(self.rows.len());
+        let body = html! {
+            @for frame in &self.frames {
+                rect.frame x="1" y=(y(frame.start) - ROW / 2.0) width=(right - 2.0) height=(frame.len() as f64 * ROW - 2.0) rx="4" {}
+            }
+            @for (name, &x) in names.iter().zip(&centres) {
+                line.lane x1=(x) x2=(x) y1=(head) y2=(bottom) {}
+                rect.node.transition x=(x - box_width(name) / 2.0) y="4" width=(box_width(name)) height=(head) rx="4" {}
+                text.middle.process {
+                    @for (index, line) in name.iter().enumerate() {
+                        tspan x=(x) y=(head + 11.0 - (name.len() - index) as f64 * LINE) { (line) }
+                    }
+                }
+            }
+            @for (index, row) in self.rows.iter().enumerate() {
+                @match row {
+                    Row::Remark(text) => text.faint x="8" y=(y(index) + 4.0) { (text) },
+                    Row::Step(scene) => g.step {
+                        text.faint.end x=(numbers) y=(y(index) + 4.0) { (scene.number) }
+                        text x=(numbers + 10.0) y=(y(index) + 4.0) { (event(scene)) }
+                        (self.meeting(scene, &centres, y(index)))
+                    },
+                }
+            }
+        };
+        picture("sequence", "sequence diagram", right, bottom, body)
+    }
+
+    fn meeting(&self, scene: &'a Scene, centres: &[f64], y: f64) -> Markup {
+        let placed =
+            self.touches(scene).filter_map(|touch| Some((centres[self.lanes.binary_search(&touch.lane).ok()?], touch)));
+        let placed = placed.collect_vec();
+        html! {
+            @if let Some((left, right)) = placed.iter().map(|(x, _)| *x).minmax().into_option() {
+                line.meeting x1=(left) x2=(right) y1=(y) y2=(y) {}
+            }
+            @for (x, touch) in &placed {
+                circle.dot.fails[touch.fails] cx=(x) cy=(y) r="4.5" { title { (printable(&touch.note)) } }
+                text.faint x=(x + 6.0) y=(y - 5.0) { (shortened(&touch.note, LONGEST_NOTE)) }
+            }
+        }
+    }
+}
+
+/// A lane's name on one line, or a long one on two: its labels, then its process.
+fn heading(name: &str) -> Vec<String> {
+    let cut = name.rfind(':').filter(|_| name.len() > LONGEST_NOTE).map_or(0, |colon| colon + 1);
+    let lines = [&name[..cut], &name[cut..]].into_iter().filter(|line| !line.is_empty());
+    lines.map(|line| shortened(line, LONGEST_NAME)).collect()
+}

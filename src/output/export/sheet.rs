@@ -1,0 +1,275 @@
+//! A linear case with names and comments: all that a file format needs.
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::linearise::Linear;
+use crate::front::Question;
+use crate::kernel::encode::{Encoding, Names};
+use crate::kernel::ilp::{Literal, Meaning, NO_BOUND, Origin, Var, View};
+
+/// CBC reads no name longer than 100 characters, and its MPS reader no long lines.
+const LONGEST_NAME: usize = 60;
+const LONGEST_COMMENT: usize = 200;
+
+pub struct NamedColumn {
+    pub name: String,
+    pub lower: Option<i64>,
+    pub upper: Option<i64>,
+    pub is_integer: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Sense {
+    Equal,
+    AtMost,
+    AtLeast,
+}
+
+pub struct NamedRow {
+    /// Set on the first row of a block.
+    pub comment: Option<String>,
+    pub name: String,
+    /// Never empty: readers reject a row without terms.
+    pub terms: Vec<(usize, i128)>,
+    pub sense: Sense,
+    pub rhs: i128,
+}
+
+#[derive(Default)]
+pub struct Sheet {
+    pub comments: Vec<String>,
+    pub name: String,
+    /// Never empty.
+    pub objective: Vec<(usize, i128)>,
+    pub is_maximum: bool,
+    pub columns: Vec<NamedColumn>,
+    pub rows: Vec<NamedRow>,
+    /// How often each name has been handed out.
+    taken: FxHashMap<String, usize>,
+    block: String,
+    /// By variable, its column.
+    positions: Vec<Option<usize>>,
+    one: Option<usize>,
+}
+
+/// Text as one harmless line of ASCII.
+fn comment(text: &str) -> String {
+    text.chars()
+        .map(|letter| {
+            if letter.is_ascii_graphic() {
+                letter
+            } else if letter.is_whitespace() {
+                ' '
+            } else {
+                '?'
+            }
+        })
+        .take(LONGEST_COMMENT)
+        .collect()
+}
+
+/// Text as a name that both formats allow after a prefix.
+fn legal(text: &str) -> String {
+    let words =
+        text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.').filter(|word| !word.is_empty());
+    let name: String = words.format("_").to_string().chars().take(LONGEST_NAME).collect();
+    name.trim_end_matches('_').into()
+}
+
+impl Sheet {
+    pub fn new(encoding: &Encoding, linear: &Linear) -> Self {
+        let program = &encoding.program;
+        let names = Names::new(&encoding.skeleton);
+        let part = |number: u32| {
+            if encoding.segments.len() > 1 || !encoding.failing_event.is_empty() {
+                number.to_string()
+            } else {
+                String::new()
+            }
+        };
+        let mut sheet = Self::default();
+        let mut events = Vec::new();
+        for (index, column) in program.columns.iter().enumerate() {
+            let name = match column.meaning {
+                Meaning::Constant => None,
+                Meaning::Tokens { point: 0, place } => Some(format!("copies {}", names.place(place as usize))),
+                Meaning::Tokens { point, place } => Some(format!("at{} {}", part(point), names.place(place as usize))),
+                Meaning::Flow { segment, flow } if encoding.skeleton.arc_class(flow as usize).is_some() => {
+                    Some(format!("arc{} {}", part(segment + 1), names.flow(flow as usize)))
+                }
+                Meaning::Flow { segment, flow } => {
+                    events.push((sheet.columns.len(), 1));
+                    Some(format!("count{} {}", part(segment + 1), names.flow(flow as usize)))
+                }
+                Meaning::FailingMove => Some("last move".into()),
+                Meaning::Sum => Some("sum".into()),
+                Meaning::Gate => Some("case".into()),
+            };
+            let bound = |view: View| Some(linear.lower[view.index()]).filter(|&bound| bound != NO_BOUND);
+            let view = View::of(Var::new(index));
+            let position = name.map(|name| sheet.column(&name, bound(view), bound(-view).map(|bound| -bound)));
+            sheet.positions.push(position);
+        }
+        for row in program.rows.iter().filter(|row| row.origin != Origin::Derived) {
+            let is_idle = row.terms.is_empty() && (row.rhs == 0 || (row.rhs > 0 && !row.is_equation));
+            if !is_idle {
+                let terms = row
+                    .terms
+                    .iter()
+                    .filter_map(|&(var, weight)| Some((sheet.positions[var.index()]?, weight.into())))
+                    .collect();
+                sheet.row(
+                    describe(row.origin, encoding, &names, &part),
+                    terms,
+                    if row.is_equation { Sense::Equal } else { Sense::AtMost },
+                    row.rhs.into(),
+                );
+            }
+        }
+        for (literals, origin) in &linear.clauses {
+            sheet.clause(literals, &linear.lower, &describe(*origin, encoding, &names, &part));
+        }
+        let defined = program.rows.iter().filter_map(|row| sheet.positions[row.defines?.index()]).collect();
+        sheet.lift_integrality(&defined);
+        sheet.is_maximum = encoding.objective.is_some();
+        sheet.objective = match encoding.objective {
+            Some(sum) => sheet
+                .term(sum.view, sum.scale.into())
+                .into_iter()
+                .chain((sum.offset != 0).then(|| (sheet.one(), sum.offset)))
+                .collect(),
+            None => events,
+        };
+        sheet.finish()
+    }
+
+    /// The program of a check that no run can fit.
+    pub fn infeasible() -> Self {
+        let mut sheet = Self::default();
+        sheet.clause(&[], &[], &("property".into(), "The negated property.".into()));
+        sheet.finish()
+    }
+
+    /// GLPK's presolve raises the bounds of unbounded integers for ever if the program is infeasible, but
+    /// stops with real columns. So each such column is real, and whole because its row makes it so or
+    /// because it equals an integer twin.
+    fn lift_integrality(&mut self, defined: &FxHashSet<usize>) {
+        for column in 0..self.columns.len() {
+            let NamedColumn { ref name, lower, upper, .. } = self.columns[column];
+            let (name, is_bounded) = (format!("whole {name}"), lower.and(upper).is_some());
+            self.columns[column].is_integer = is_bounded;
+            if !is_bounded && !defined.contains(&column) {
+                let terms = vec![(column, 1), (self.column(&name, lower, upper), -1)];
+                self.row((format!("is {name}"), "Counts are whole numbers.".into()), terms, Sense::Equal, 0);
+            }
+        }
+    }
+
+    /// Gives the objective and the rows something to say, where they have nothing.
+    fn finish(mut self) -> Self {
+        if self.objective.is_empty() {
+            self.objective = vec![(self.one(), 0)];
+        }
+        if self.rows.is_empty() {
+            self.row(("trivial".into(), "The bounds say it all.".into()), Vec::new(), Sense::AtLeast, 0);
+        }
+        self
+    }
+
+    pub fn head(&mut self, check: &Question, lines: &[&str]) {
+        self.name = format!("quipu_{}", legal(&check.name));
+        let title = [format!("Flow equations for the check {}", check.name), check.text.clone()];
+        let key = "count: how often an event happens. arc: how often a process takes an arc. at: tokens afterwards.";
+        let lines =
+            title.iter().map(String::as_str).filter(|line| !line.is_empty()).chain(lines.iter().copied()).chain([key]);
+        self.comments = lines.map(comment).collect();
+    }
+
+    fn unique(&mut self, text: &str) -> String {
+        let name = legal(text);
+        let uses = self.taken.entry(name.clone()).or_default();
+        *uses += 1;
+        // `legal` never doubles an underscore, so a numbered name clashes with no other.
+        if *uses == 1 { name } else { format!("{name}__{uses}") }
+    }
+
+    fn column(&mut self, text: &str, lower: Option<i64>, upper: Option<i64>) -> usize {
+        let name = self.unique(text);
+        self.columns.push(NamedColumn { name, lower, upper, is_integer: true });
+        self.columns.len() - 1
+    }
+
+    /// A column fixed at 1, for constants where a format has no place for them.
+    fn one(&mut self) -> usize {
+        let one = self.one.unwrap_or_else(|| self.column("one", Some(1), Some(1)));
+        *self.one.insert(one)
+    }
+
+    fn term(&self, view: View, weight: i128) -> Option<(usize, i128)> {
+        Some((self.positions[view.var().index()]?, if view.is_negative() { -weight } else { weight }))
+    }
+
+    fn row(&mut self, (name, block): (String, String), mut terms: Vec<(usize, i128)>, sense: Sense, mut rhs: i128) {
+        if terms.is_empty() {
+            terms.push((self.one(), 1));
+            rhs += 1;
+        }
+        let comment = (block != self.block).then(|| comment(&block));
+        self.block = block;
+        let name = self.unique(&name);
+        self.rows.push(NamedRow { comment, name, terms, sense, rhs });
+    }
+
+    /// A literal that asks for one more than the least value is its own indicator. Any other gets a
+    /// 0/1 variable that lifts the view to its bound.
+    fn clause(&mut self, literals: &[Literal], lower: &[i64], label: &(String, String)) {
+        let (mut terms, mut rhs) = (Vec::new(), 1);
+        for &Literal { view, bound } in literals {
+            let least = lower[view.index()];
+            let is_alone = literals.iter().all(|other| other.view != -view);
+            if bound == least + 1 && is_alone {
+                terms.extend(self.term(view, 1));
+                rhs += i128::from(least);
+            } else {
+                let switch = self.column("case", Some(0), Some(1));
+                let lift = self.term(view, 1).into_iter().chain([(switch, i128::from(least - bound))]).collect();
+                self.row(label.clone(), lift, Sense::AtLeast, least.into());
+                terms.push((switch, 1));
+            }
+        }
+        self.row(label.clone(), terms, Sense::AtLeast, rhs);
+    }
+}
+
+/// A row's name, and the comment for its block.
+fn describe(origin: Origin, encoding: &Encoding, names: &Names, part: &dyn Fn(u32) -> String) -> (String, String) {
+    let skeleton = &encoding.skeleton;
+    let (name, block) = match origin {
+        Origin::Balance { segment, place } => {
+            let owner = skeleton.owner_of(place as usize).map_or("the counters".into(), |owner| names.owner(owner));
+            let block = format!("Flow of {owner}: tokens afterwards + flow out - flow in = tokens before.");
+            return (format!("flow{} {}", part(segment + 1), names.place(place as usize)), block);
+        }
+        Origin::Synchronisation { segment, choice } => {
+            let class = skeleton.choices[choice as usize];
+            let name = format!(
+                "sync{} {} {}",
+                part(segment + 1),
+                names.owner(skeleton.classes[class].owner),
+                names.class(class)
+            );
+            return (name, "Between processes: each participant's arcs for an event add up to its count.".into());
+        }
+        Origin::Step { .. } => ("step", "A single step, enabled where it is taken."),
+        Origin::Window { .. } => ("window", "Processes that are composed agree with their product."),
+        Origin::Cycle => ("cycle", "The cycle is not empty and uses nothing up."),
+        Origin::Fairness => ("fair", "Fairness: an event is in the cycle, or has an excuse."),
+        Origin::Property => ("property", "The negated property."),
+        Origin::Definition => ("define", "Names for sums. A bound on one stands with the other bounds."),
+        Origin::Refinement | Origin::Derived => {
+            ("refine", "Refinements: true of every run, though not of every solution.")
+        }
+    };
+    (name.into(), block.into())
+}

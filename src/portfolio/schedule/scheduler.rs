@@ -1,0 +1,391 @@
+//! The threads, the passing of permits between them, and the supervisor that ends the run.
+
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::queue::Queue;
+use super::{Task, Team};
+use crate::engine::Ledger;
+use crate::engine::{Budget, LONGEST, Share, memory};
+
+const FIRST_SLICE: Duration = Duration::from_micros(300);
+const LONGEST_SLICE: Duration = Duration::from_millis(50);
+/// A task that overruns its slice by this much goes on without a permit, so that others get one.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// How often the supervisor looks at the memory, the interrupt and the tasks that overrun.
+const TICK: Duration = Duration::from_millis(10);
+/// Threads that may wait in the middle of a task.
+const PARKED_LIMIT: usize = 64;
+/// Address space only: formulas and proofs are walked recursively.
+const STACK: usize = 16 << 20;
+
+/// What a run may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub time: Duration,
+    /// In bytes, for the whole process.
+    pub memory: usize,
+    pub jobs: usize,
+}
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Every check is closed, or every task has returned.
+    Finished,
+    OutOfTime,
+    OutOfMemory,
+    Interrupted,
+}
+
+/// Runs the tasks until none is wanted, without waiting for one that ignores its turn. `go_on` is
+/// asked many times a second, on the calling thread. A task that panics has simply ended.
+pub fn run(
+    ledger: Arc<dyn Ledger + Send>,
+    teams: Vec<Team>,
+    limits: Limits,
+    mut go_on: impl FnMut() -> bool,
+) -> Ending {
+    let scheduler = Arc::new(Scheduler::new(ledger, teams, limits));
+    let mut first_wanted = 0;
+    let mut next_tick = scheduler.started + TICK;
+    let mut state = scheduler.state();
+    let ending = loop {
+        while first_wanted < scheduler.seats.len()
+            && (state.places[first_wanted].phase == Phase::Done || !scheduler.is_wanted(first_wanted))
+        {
+            first_wanted += 1;
+        }
+        let now = Instant::now();
+        if first_wanted == scheduler.seats.len() {
+            break Ending::Finished;
+        } else if now >= scheduler.deadline {
+            break Ending::OutOfTime;
+        } else if now >= next_tick {
+            next_tick = now + TICK;
+            drop(state);
+            let (wanted, fits) = (go_on(), memory::in_use() <= limits.memory);
+            state = scheduler.state();
+            if !wanted || !fits {
+                break if wanted { Ending::OutOfMemory } else { Ending::Interrupted };
+            }
+            scheduler.disown_overdue(&mut state);
+            continue;
+        }
+        scheduler.hand_out(&mut state, false);
+        let pause = next_tick.min(scheduler.deadline) - now;
+        state = scheduler.supervisor.wait_timeout(state, pause).unwrap_or_else(PoisonError::into_inner).0;
+    };
+    scheduler.over.store(true, Relaxed);
+    state.parked.iter().for_each(|&task| scheduler.seats[task].granted.notify_all());
+    // Tasks return by themselves at the deadline, and may do so before the supervisor wakes.
+    let cut_short = Instant::now() >= scheduler.deadline;
+    if ending == Ending::Finished && cut_short { Ending::OutOfTime } else { ending }
+}
+
+/// A task, with what `proceed` reads without the lock.
+struct Seat {
+    task: Task,
+    /// The position in `task.checks` before which all are closed.
+    first_open: AtomicUsize,
+    head_start: AtomicU32,
+    /// In nanoseconds since the start of the run; 0 without a permit.
+    slice_end: AtomicU64,
+    /// It must return, to free its thread, and will be called again.
+    evicted: AtomicBool,
+    granted: Condvar,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Phase {
+    /// Queued, with no thread.
+    #[default]
+    Fresh,
+    /// Queued, with its thread waiting.
+    Parked,
+    /// It has held a permit since then.
+    Running(Instant),
+    /// Neither queued nor holding a permit: it overran, or waits for something else.
+    Away,
+    Done,
+}
+
+#[derive(Clone, Default)]
+struct Place {
+    phase: Phase,
+    used: Duration,
+    /// Idle cores that it has been lent.
+    borrowed: usize,
+    /// Its head start holds the others back.
+    leading: bool,
+}
+
+struct State {
+    places: Vec<Place>,
+    queue: Queue,
+    /// Tasks with a head start that have not begun.
+    openers: VecDeque<usize>,
+    leaders: usize,
+    running: Vec<usize>,
+    parked: Vec<usize>,
+}
+
+struct Scheduler {
+    ledger: Arc<dyn Ledger + Send>,
+    seats: Vec<Seat>,
+    limits: Limits,
+    started: Instant,
+    deadline: Instant,
+    over: AtomicBool,
+    state: Mutex<State>,
+    supervisor: Condvar,
+}
+
+/// One task's view of the scheduler.
+struct Handle {
+    scheduler: Arc<Scheduler>,
+    task: usize,
+}
+
+impl Share for Handle {
+    fn proceed(&self, now: Instant) -> bool {
+        self.scheduler.proceed(self.task, now)
+    }
+
+    fn release(&self) {
+        let mut state = self.scheduler.state();
+        self.scheduler.take_permit(&mut state, self.task);
+        self.scheduler.hand_out(&mut state, false);
+    }
+
+    fn reacquire(&self) {
+        self.scheduler.queue_up(self.scheduler.state(), self.task);
+    }
+
+    fn threads(&self) -> usize {
+        self.scheduler.lend(self.task)
+    }
+
+    fn used(&self) -> Duration {
+        self.scheduler.used(self.task)
+    }
+}
+
+impl Scheduler {
+    fn new(ledger: Arc<dyn Ledger + Send>, teams: Vec<Team>, limits: Limits) -> Self {
+        let mut queue = Queue::new(&teams);
+        let (mut seats, mut places, mut openers) = (Vec::new(), Vec::new(), VecDeque::new());
+        for (index, task) in teams.into_iter().flat_map(|team| team.tasks).enumerate() {
+            let leading = task.head_start > 0;
+            if leading {
+                openers.push_back(index)
+            } else {
+                queue.push(index, Duration::ZERO)
+            }
+            places.push(Place { leading, ..Place::default() });
+            seats.push(Seat {
+                head_start: task.head_start.into(),
+                task,
+                first_open: 0.into(),
+                slice_end: 0.into(),
+                evicted: false.into(),
+                granted: Condvar::new(),
+            });
+        }
+        let state = State { places, queue, leaders: openers.len(), openers, running: Vec::new(), parked: Vec::new() };
+        let started = Instant::now();
+        Self {
+            ledger,
+            seats,
+            limits: Limits { jobs: limits.jobs.max(1), ..limits },
+            started,
+            deadline: started + limits.time.min(LONGEST),
+            over: false.into(),
+            state: Mutex::new(state),
+            supervisor: Condvar::new(),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn clock(&self, time: Instant) -> u64 {
+        (time - self.started).as_nanos() as u64
+    }
+
+    fn is_wanted(&self, task: usize) -> bool {
+        let Seat { task, first_open, .. } = &self.seats[task];
+        let known = first_open.load(Relaxed);
+        let closed = task.checks[known..].iter().take_while(|&&check| !self.ledger.is_open(check)).count();
+        if closed > 0 {
+            first_open.store(known + closed, Relaxed);
+        }
+        known + closed < task.checks.len()
+    }
+
+    fn may_go_on(&self, task: usize) -> bool {
+        !self.over.load(Relaxed) && !self.seats[task].evicted.load(Relaxed) && self.is_wanted(task)
+    }
+
+    /// Several threads of one task may call this at once; then all of them wait.
+    fn proceed(self: &Arc<Self>, task: usize, now: Instant) -> bool {
+        if !self.may_go_on(task) {
+            return false;
+        }
+        let seat = &self.seats[task];
+        let slice_is_over = || self.clock(now) >= seat.slice_end.load(Relaxed);
+        match seat.head_start.fetch_update(Relaxed, Relaxed, |calls| calls.checked_sub(1)) {
+            Ok(1) => seat.slice_end.store(0, Relaxed),
+            Ok(_) => return true,
+            Err(_) if slice_is_over() => {}
+            Err(_) => return true,
+        }
+        let state = self.state();
+        if slice_is_over() {
+            self.queue_up(state, task);
+        }
+        self.may_go_on(task) && Instant::now() < self.deadline
+    }
+
+    fn used(&self, task: usize) -> Duration {
+        let place = &self.state().places[task];
+        if let Phase::Running(since) = place.phase { place.used + since.elapsed() } else { place.used }
+    }
+
+    /// A core is idle only if nobody waits for it, and a loan ends with the borrower's slice.
+    fn lend(&self, task: usize) -> usize {
+        let mut state = self.state();
+        if state.leaders == 0 && state.running.contains(&task) {
+            state.places[task].borrowed += self.idle(&state);
+        }
+        1 + state.places[task].borrowed
+    }
+
+    fn idle(&self, state: &State) -> usize {
+        self.limits.jobs.saturating_sub(state.running.iter().map(|&task| 1 + state.places[task].borrowed).sum())
+    }
+
+    /// Gives up the permit and waits for the next.
+    fn queue_up(self: &Arc<Self>, mut state: MutexGuard<'_, State>, task: usize) {
+        if state.places[task].phase != Phase::Parked {
+            self.take_permit(&mut state, task);
+            state.places[task].phase = Phase::Parked;
+            state.parked.push(task);
+            let used = state.places[task].used;
+            state.queue.push(task, used);
+            self.hand_out(&mut state, false);
+        }
+        let waits = |state: &mut State| state.places[task].phase == Phase::Parked && !self.over.load(Relaxed);
+        drop(self.seats[task].granted.wait_while(state, waits));
+    }
+
+    fn take_permit(&self, state: &mut State, task: usize) {
+        let place = &mut state.places[task];
+        if let Phase::Running(since) = place.phase {
+            let time = since.elapsed();
+            place.used += time;
+            state.queue.charge(task, time);
+            state.running.retain(|&other| other != task);
+        }
+        (place.phase, place.borrowed) = (Phase::Away, 0);
+        state.leaders -= usize::from(std::mem::take(&mut place.leading));
+        self.seats[task].head_start.store(0, Relaxed);
+        self.seats[task].slice_end.store(0, Relaxed);
+    }
+
+    fn disown_overdue(&self, state: &mut State) {
+        let now = self.clock(Instant::now());
+        for task in state.running.clone() {
+            if now
+                > self.seats[task].slice_end.load(Relaxed).max(self.held_since(state, task))
+                    + PATIENCE.as_nanos() as u64
+            {
+                self.take_permit(state, task);
+            }
+        }
+    }
+
+    fn held_since(&self, state: &State, task: usize) -> u64 {
+        if let Phase::Running(since) = state.places[task].phase { self.clock(since) } else { 0 }
+    }
+
+    /// Gives out the free permits. With `volunteer`, one fresh task is returned for the calling
+    /// thread to run, which saves starting another.
+    fn hand_out(self: &Arc<Self>, state: &mut State, volunteer: bool) -> Option<usize> {
+        let mut kept = None;
+        while self.idle(state) > 0 && !self.over.load(Relaxed) {
+            let next = if state.leaders > 0 { state.openers.pop_front() } else { state.queue.pop() };
+            let Some(mut task) = next else { break };
+            if state.places[task].phase == Phase::Fresh && !self.is_wanted(task) {
+                self.retire(state, task);
+                continue;
+            }
+            if state.places[task].phase == Phase::Fresh && state.parked.len() >= PARKED_LIMIT && state.leaders == 0 {
+                task = self.evict_for(state, task);
+            }
+            let Place { phase, used, .. } = state.places[task];
+            // An evicted task starts from nothing, so it needs longer than it has had so far.
+            let slice = if phase == Phase::Fresh { used * 2 } else { (used / 4).min(LONGEST_SLICE) };
+            let now = Instant::now();
+            state.places[task].phase = Phase::Running(now);
+            state.running.push(task);
+            self.seats[task].slice_end.store(self.clock(now + slice.max(FIRST_SLICE)), Relaxed);
+            if phase == Phase::Parked {
+                state.parked.retain(|&other| other != task);
+                self.seats[task].granted.notify_all();
+            } else if volunteer && kept.is_none() {
+                kept = Some(task);
+            } else {
+                let scheduler = Arc::clone(self);
+                if thread::Builder::new().stack_size(STACK).spawn(move || scheduler.work(task)).is_err() {
+                    self.retire(state, task);
+                }
+            }
+        }
+        kept
+    }
+
+    /// Puts a fresh task back, and returns the parked one that must make room: one that is no
+    /// longer wanted, or else the one that loses least.
+    fn evict_for(&self, state: &mut State, fresh: usize) -> usize {
+        let loss = |&task: &usize| (self.is_wanted(task), state.places[task].used);
+        let Some(victim) = state.parked.iter().copied().min_by_key(loss) else { return fresh };
+        state.queue.push(fresh, state.places[fresh].used);
+        state.queue.remove(victim);
+        self.seats[victim].evicted.store(true, Relaxed);
+        victim
+    }
+
+    fn retire(&self, state: &mut State, task: usize) {
+        self.take_permit(state, task);
+        state.places[task].phase = Phase::Done;
+        self.supervisor.notify_one();
+    }
+
+    fn work(self: Arc<Self>, first: usize) {
+        let mut next = Some(first);
+        while let Some(task) = next {
+            // Those who ask before they allocate stop a little early, so that the rest can go on.
+            let budget = Budget::shared(
+                Arc::new(Handle { scheduler: Arc::clone(&self), task }),
+                self.deadline,
+                self.limits.memory / 8 * 7,
+            );
+            let returned = panic::catch_unwind(AssertUnwindSafe(|| (self.seats[task].task.work)(&budget))).is_ok();
+            let mut state = self.state();
+            self.retire(&mut state, task);
+            if self.seats[task].evicted.swap(false, Relaxed) && returned {
+                state.places[task].phase = Phase::Fresh;
+                let used = state.places[task].used;
+                state.queue.push(task, used);
+            }
+            next = self.hand_out(&mut state, true);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! What the unit tests share.
+
+#![allow(dead_code)]
+
+pub mod random;
