@@ -41,7 +41,7 @@ impl Design {
             is_declared_in_model: questions.files.is_empty() && questions.properties.is_empty(),
             fair_choice: !questions.no_fair_choice,
         };
-        Some(CertificateFile::new(claim, answer.outcome.certificate.as_deref()?.clone()).text())
+        Some(CertificateFile::new(claim, proof::Certificate::clone(answer.outcome.certificate.as_ref()?)).text())
     }
 }
 

@@ -1,14 +1,33 @@
-//! The ways to find runs and proofs, and their one interface to the portfolio. None is believed.
+//! The ways to find runs and proofs, each in a folder, and their one interface to the portfolio.
 
-mod budget;
 pub mod explicit;
 pub mod flow;
-mod ledger;
-pub mod memory;
+pub mod formulas;
 pub mod reduce;
 pub mod replay;
 pub mod walk;
 
+#[path = "reduce/strategy.rs"]
+pub mod reduced;
+#[path = "explicit/strategy.rs"]
+pub mod search;
+#[path = "walk/strategy.rs"]
+pub mod walks;
+
+mod budget;
+mod constants;
+mod facts;
+mod ledger;
+pub mod memory;
+mod outcome;
+mod strategy;
+mod work;
+
 pub use budget::{Budget, LONGEST, Share};
-pub use ledger::{Ledger, Method, Work};
+pub use constants::Constants;
+pub use facts::{FactBase, Facts};
+pub use ledger::Ledger;
 pub use memory::default_memory;
+pub use outcome::{Evidence, Outcome, Value, Verdict};
+pub use strategy::{Context, Fit, Means, Portfolio, Strategy};
+pub use work::{Method, Work};

@@ -177,6 +177,11 @@ impl Network {
         self.first_places[self.automata.len()]
     }
 
+    /// Places plus events: what most work on it grows with.
+    pub fn size(&self) -> usize {
+        self.place_count() + self.events.len()
+    }
+
     /// The place that counts the processes in a local state.
     #[inline]
     pub fn place_of(&self, automaton: AutomatonId, state: StateId) -> PlaceId {

@@ -109,6 +109,17 @@ impl Query {
         }
     }
 
+    /// Whether it is a formula of LTL or CTL.
+    pub fn is_formula(&self) -> bool {
+        matches!(self, Self::Ltl(_) | Self::Ctl(_))
+    }
+
+    /// Whether it is a formula that counts events, which only `EF` of a condition may. No search of
+    /// states can judge that as a formula.
+    pub fn counts_in_formula(&self) -> bool {
+        matches!(self, Self::Ctl(Ctl::Eventually(_, goal)) if matches!(&**goal, Ctl::State(goal) if goal.has_counts()))
+    }
+
     /// `always condition`.
     pub fn always(condition: Condition) -> Self {
         Self::Never(vec![Scenario::reaching(!condition)])

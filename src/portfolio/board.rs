@@ -1,145 +1,125 @@
-//! The ledger that turns findings into verdicts.
+//! The only place where a verdict is made. It replays every run, and has the kernel check every proof.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
-use itertools::Itertools;
-
-use super::{Evidence, Outcome, Value, Verdict};
-use crate::engine::{Ledger, Method, Work};
-use crate::kernel::proof::Certificate;
+use super::findings::{Findings, Limit, Truth};
+use crate::engine::{Evidence, Facts, Ledger, Outcome, Work, walk};
+use crate::kernel::proof::{Certificate, Rejection};
 use crate::model::trace::{ReplayError, Shown, Witness, replay, replay_run};
 use crate::model::{Check, Query};
 
-/// That no run fits, or none takes a bound's objective above `ceiling`.
-struct Limit {
-    ceiling: Option<i128>,
-    certificate: Option<Arc<Certificate>>,
+/// How often a search is told of a simpler formula. It starts that formula afresh each time.
+const MOST_REVISIONS: usize = 6;
+
+/// One check and what is known of it.
+struct Row {
+    asked: Check,
+    /// A formula as scenarios, where that is exact.
+    restated: Option<Check>,
+    revisions: Vec<OnceLock<Check>>,
+    facts: Arc<Facts>,
+    findings: Mutex<Findings>,
+    is_open: AtomicBool,
 }
 
-#[derive(Default)]
-struct Findings {
-    witnesses: Vec<Witness>,
-    best: Option<i128>,
-    unbounded: bool,
-    limit: Option<Limit>,
-    /// Of a temporal query.
-    truth: Option<(bool, Evidence)>,
-    /// The proof of `truth`.
-    certificate: Option<Arc<Certificate>>,
-    /// Two findings disagree, or one failed its replay after a complete search.
-    fault: Option<String>,
-    work: Option<Work>,
-    remarks: BTreeMap<Method, String>,
-    settled_after: Option<Duration>,
+impl Row {
+    /// The form that runs are replayed against.
+    fn check(&self) -> &Check {
+        self.restated.as_ref().unwrap_or(&self.asked)
+    }
+
+    fn findings(&self) -> MutexGuard<'_, Findings> {
+        self.findings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// The findings about a list of checks.
 pub struct Board {
-    checks: Vec<Check>,
-    findings: Vec<Mutex<Findings>>,
-    open: Vec<AtomicBool>,
+    rows: Vec<Row>,
     witnesses_wanted: usize,
     started: Instant,
 }
 
 impl Board {
-    /// A check with a witness stays open until it has `witnesses_wanted` different ones.
+    /// With no facts yet.
     pub fn new(checks: Vec<Check>, witnesses_wanted: usize) -> Self {
-        Self {
-            findings: checks.iter().map(|_| Mutex::default()).collect(),
-            open: checks.iter().map(|_| AtomicBool::new(true)).collect(),
-            checks,
-            witnesses_wanted,
-            started: Instant::now(),
-        }
+        let base = crate::engine::FactBase::default();
+        Self::with_facts(checks.into_iter().map(|check| (check.clone(), base.keep(&check.network))), witnesses_wanted)
     }
 
-    pub fn checks(&self) -> &[Check] {
-        &self.checks
+    /// A check with a witness stays open until it has `witnesses_wanted` different ones.
+    pub fn with_facts(checks: impl Iterator<Item = (Check, Arc<Facts>)>, witnesses_wanted: usize) -> Self {
+        let rows = checks.map(|(asked, facts)| Row {
+            revisions: vec![OnceLock::new(); if asked.query.is_formula() { MOST_REVISIONS } else { 0 }],
+            asked,
+            restated: None,
+            facts,
+            findings: Mutex::default(),
+            is_open: true.into(),
+        });
+        Self { rows: rows.collect(), witnesses_wanted, started: Instant::now() }
+    }
+
+    /// Shows strategies each invariant, reachability question or liveness form as scenarios.
+    pub fn restating(mut self) -> Self {
+        for row in self.rows.iter_mut().filter(|row| row.asked.query.is_formula()) {
+            let network = &row.asked.network;
+            let simplest = row.asked.query.simplified(network);
+            // The scenarios of a formula that is plainly false would ask for a whole run, where none is needed.
+            if simplest.as_constant().is_none()
+                && let Some(restatement) = simplest.restated(network)
+                && restatement.is_exact
+            {
+                row.restated = Some(Check::new(Arc::clone(network), restatement.query));
+            }
+        }
+        self
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn facts(&self, index: usize) -> &Facts {
+        &self.rows[index].facts
     }
 
     /// The answer as it stands. `interruption` is the cause to give if work was cut short.
     pub fn outcome(&self, index: usize, interruption: Option<&str>) -> Outcome {
-        let findings = self.findings(index);
-        let query = &self.checks[index].query;
-        let mut outcome = Outcome {
-            verdict: Verdict::Unknown,
-            value: None,
-            evidence: None,
-            work: findings.work,
-            elapsed: findings.settled_after.unwrap_or_else(|| self.started.elapsed()),
-            witnesses: findings.witnesses.clone(),
-            certificate: None,
-            note: String::new(),
-            warnings: Vec::new(),
-        };
-        if let Some(fault) = &findings.fault {
-            outcome.witnesses.clear();
-            outcome.note = format!("internal fault, please report it: {fault}");
-        } else if let Some((holds, evidence)) = findings.judgement(query) {
-            outcome.verdict = if holds { Verdict::Holds } else { Verdict::Violated };
-            outcome.evidence = Some(evidence);
-            let of_limit = || findings.limit.as_ref().and_then(|limit| limit.certificate.clone());
-            outcome.certificate = findings.certificate.clone().or_else(of_limit);
-            if let Query::Bound(bound) = query {
-                let exact = findings.best.map(|best| Value::Exact(if bound.negated { -best } else { best }));
-                outcome.value = if findings.unbounded { Some(Value::Unbounded) } else { exact };
-                if outcome.value.is_none() {
-                    outcome.note = "no run has such a stretch, so there is no value".into();
-                }
-            }
-        } else {
-            let causes = interruption.into_iter().chain(findings.remarks.values().map(String::as_str));
-            outcome.note = findings.range(query).into_iter().chain(causes.map(String::from)).join("; ");
+        let row = &self.rows[index];
+        let mut outcome = row.findings().outcome(&row.check().query, interruption, self.started.elapsed());
+        if row.restated.is_some() {
+            outcome.witnesses = outcome.witnesses.into_iter().map(Witness::uncut).collect();
         }
         outcome
     }
 
-    /// Reports the truth of a temporal query, which was established for an equivalent one.
-    pub fn settle(
-        &self,
-        index: usize,
-        truth: (bool, Evidence),
-        illustration: Option<Witness>,
-        certificate: Option<Arc<Certificate>>,
-        work: Work,
-    ) {
-        let unreal = illustration.as_ref().and_then(|run| replay_run(&self.checks[index].network, run).err());
-        self.record(index, work, |findings| {
-            if let Some(error) = unreal {
-                findings.fault = Some(error.to_string());
-            } else if findings.judgement(&self.checks[index].query).is_some_and(|(known, _)| known != truth.0) {
-                findings.fault = Some("two strategies disagree".into());
-            } else if findings.settled_after.is_none() {
-                (findings.truth, findings.certificate) = (Some(truth), certificate);
-                findings.witnesses.extend(illustration);
-            }
-        });
-    }
-
-    fn findings(&self, index: usize) -> MutexGuard<'_, Findings> {
-        self.findings[index].lock().unwrap_or_else(PoisonError::into_inner)
+    /// Adds a cause to give if the check stays unknown.
+    pub fn note(&self, index: usize, cause: String) {
+        let notes = &mut self.rows[index].findings().notes;
+        if !notes.contains(&cause) {
+            notes.push(cause);
+        }
     }
 
     fn record(&self, index: usize, work: Work, change: impl FnOnce(&mut Findings)) {
-        let query = &self.checks[index].query;
-        let mut findings = self.findings(index);
+        let row = &self.rows[index];
+        let (query, mut findings) = (&row.check().query, row.findings());
         change(&mut findings);
         if findings.is_contradictory(query) {
             findings.fault = Some("a replayed run contradicts a proof or a complete search".into());
         }
-        let judged = findings.judgement(query);
+        let is_judged = findings.judgement(query).is_some();
         if findings.settled_after.is_none() {
             findings.work = Some(work);
-            findings.settled_after = judged.map(|_| self.started.elapsed());
+            findings.settled_after = is_judged.then(|| self.started.elapsed());
         }
         let wants_more = matches!(query, Query::Never(_) | Query::Possibly(_))
             && (1..self.witnesses_wanted).contains(&findings.witnesses.len());
-        if findings.fault.is_some() || (judged.is_some() && !wants_more) {
-            self.open[index].store(false, Ordering::Relaxed);
+        if findings.fault.is_some() || (is_judged && !wants_more) {
+            row.is_open.store(false, Ordering::Relaxed);
         }
     }
 
@@ -150,71 +130,52 @@ impl Board {
             }
         });
     }
-}
 
-impl Findings {
-    fn judgement(&self, query: &Query) -> Option<(bool, Evidence)> {
-        let limit = self.limit.as_ref();
-        let proof =
-            limit.map(|limit| if limit.certificate.is_some() { Evidence::Certificate } else { Evidence::Exhaustive });
-        let witnessed = !self.witnesses.is_empty();
-        match (query, self.truth) {
-            (Query::Bound(_), _) if self.unbounded => Some((true, Evidence::Trace)),
-            (Query::Bound(_), _) => {
-                proof.filter(|_| limit.is_some_and(|limit| limit.ceiling == self.best)).map(|proof| (true, proof))
+    fn settle(&self, index: usize, truth: Truth, illustration: Option<Witness>, work: Work) {
+        let Check { network, query } = self.rows[index].check();
+        let unreal = illustration.as_ref().and_then(|run| replay_run(network, run).err());
+        self.record(index, work, |findings| {
+            if let Some(error) = unreal {
+                findings.fault = Some(error.to_string());
+            } else if findings.judgement(query).is_some_and(|(known, _)| known != truth.holds) {
+                findings.fault = Some("two strategies disagree".into());
+            } else if findings.settled_after.is_none() {
+                findings.truth = Some(truth);
+                findings.witnesses.extend(illustration);
             }
-            (Query::Possibly(_), _) if witnessed => Some((true, Evidence::Trace)),
-            (Query::Possibly(_), _) => proof.map(|proof| (false, proof)),
-            (_, Some(truth)) => Some(truth),
-            (_, None) if witnessed => Some((false, Evidence::Trace)),
-            (_, None) => proof.map(|proof| (true, proof)),
-        }
-    }
-
-    fn is_contradictory(&self, query: &Query) -> bool {
-        self.limit.as_ref().is_some_and(|limit| match (query, self.truth) {
-            (Query::Bound(_), _) => self.unbounded || self.best > limit.ceiling,
-            (_, Some((truth, _))) => !truth,
-            (_, None) => !self.witnesses.is_empty(),
-        })
-    }
-
-    /// What is known of an inexact bound.
-    fn range(&self, query: &Query) -> Option<String> {
-        let Query::Bound(bound) = query else { return None };
-        let (reached, proved) = (self.best, self.limit.as_ref().and_then(|limit| limit.ceiling));
-        let (low, high) =
-            if bound.negated { (proved.map(|value| -value), reached.map(|value| -value)) } else { (reached, proved) };
-        match (low, high) {
-            (Some(low), Some(high)) => Some(format!("the value is in {low}..{high}")),
-            (Some(low), None) => Some(format!("the value is at least {low}")),
-            (None, Some(high)) => Some(format!("the value is at most {high}")),
-            (None, None) => None,
-        }
+        });
     }
 }
 
 impl Ledger for Board {
     fn check(&self, index: usize) -> &Check {
-        &self.checks[index]
+        let row = &self.rows[index];
+        row.revisions.iter().rev().find_map(OnceLock::get).unwrap_or_else(|| row.check())
+    }
+
+    fn asked(&self, index: usize) -> &Check {
+        &self.rows[index].asked
     }
 
     fn is_open(&self, index: usize) -> bool {
-        self.open[index].load(Ordering::Relaxed)
+        self.rows[index].is_open.load(Ordering::Relaxed)
     }
 
     fn best(&self, index: usize) -> Option<i128> {
-        self.findings(index).best
+        self.rows[index].findings().best
     }
 
     fn ceiling(&self, index: usize) -> Option<i128> {
-        self.findings(index).limit.as_ref().and_then(|limit| limit.ceiling)
+        self.rows[index].findings().limit.as_ref().and_then(|limit| limit.ceiling)
     }
 
     fn offer(&self, index: usize, witness: Witness, work: Work) -> Result<(), ReplayError> {
-        let Check { network, query, .. } = &self.checks[index];
+        let Check { network, query } = self.rows[index].check();
         let shown = replay(network, query, &witness)?;
         self.record(index, work, |findings| match shown {
+            Shown::Fits if findings.truth.as_ref().is_some_and(|truth| truth.holds) => {
+                findings.fault = Some("a replayed run breaks a formula that was found to hold".into());
+            }
             Shown::Fits => {
                 let is_new = findings.witnesses.iter().all(|known| known.text(network) != witness.text(network));
                 if findings.witnesses.len() < self.witnesses_wanted && is_new {
@@ -228,16 +189,48 @@ impl Ledger for Board {
         Ok(())
     }
 
-    fn exhausted(&self, index: usize, ceiling: Option<i128>, work: Work) {
-        self.limit(index, Limit { ceiling, certificate: None }, work);
+    fn offer_shortened(&self, index: usize, witness: Witness, work: Work) -> Result<(), ReplayError> {
+        let short = walk::shortened(self.rows[index].check(), &witness);
+        let is_accepted = short.is_some_and(|short| self.offer(index, short, work).is_ok());
+        // Where several runs are wanted, different ones may have the same short form.
+        if is_accepted && !self.is_open(index) { Ok(()) } else { self.offer(index, witness, work) }
     }
 
-    fn proved(&self, index: usize, ceiling: Option<i128>, certificate: Arc<Certificate>, work: Work) {
-        self.limit(index, Limit { ceiling, certificate: Some(certificate) }, work);
+    fn exhausted(&self, index: usize, ceiling: Option<i128>, work: Work) {
+        self.limit(index, Limit { ceiling, proof: None }, work);
+    }
+
+    fn proved(&self, index: usize, certificate: Certificate, work: Work) -> Result<(), Rejection> {
+        let row = &self.rows[index];
+        let verified = row.facts.verifier().verify(certificate, &row.asked.query).inspect_err(|why| {
+            self.note(index, format!("the checker rejected a proof ({why}); please report it"));
+        })?;
+        let (holds, ceiling) = (verified.holds(), verified.ceiling.map(i128::from));
+        let proof = Some(Arc::new(verified));
+        let query = &row.check().query;
+        if query.is_formula() {
+            self.settle(index, Truth { holds, evidence: Evidence::Certificate, proof }, None, work);
+        } else if holds == matches!(query, Query::Possibly(_)) {
+            return Err("it proves the opposite of what the scenarios ask".into());
+        } else {
+            self.limit(index, Limit { ceiling, proof }, work);
+        }
+        Ok(())
     }
 
     fn decided(&self, index: usize, holds: bool, illustration: Option<Witness>, work: Work) {
-        self.settle(index, (holds, Evidence::Exhaustive), illustration, None, work);
+        self.settle(index, Truth { holds, evidence: Evidence::Exhaustive, proof: None }, illustration, work);
+    }
+
+    fn shown(&self, index: usize, holds: bool, run: Witness, work: Work) {
+        self.settle(index, Truth { holds, evidence: Evidence::Trace, proof: None }, Some(run), work);
+    }
+
+    fn revise(&self, index: usize, query: Query) {
+        let row = &self.rows[index];
+        if let Some(slot) = row.revisions.iter().find(|slot| slot.get().is_none()) {
+            slot.get_or_init(|| Check::new(Arc::clone(&row.asked.network), query));
+        }
     }
 
     fn remark(&self, index: usize, cause: String, work: Work) {

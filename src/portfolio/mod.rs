@@ -1,14 +1,12 @@
-//! Decides a list of checks with every strategy that the chosen engine allows.
+//! Decides a list of questions with every strategy that the chosen engine allows.
 
-mod adapter;
 mod board;
-mod certify;
+mod findings;
 mod options;
-mod outcome;
 mod plan;
-mod reduced;
-pub mod schedule;
-mod temporal;
+mod schedule;
+#[cfg(test)]
+mod tests;
 mod vacuity;
 
 use std::sync::Arc;
@@ -17,77 +15,92 @@ use std::time::{Duration, Instant};
 
 pub use board::Board;
 pub use options::{Engine, OnProgress, Options, Progress};
-pub use outcome::{Evidence, Outcome, Value, Verdict};
+use plan::Plan;
+use schedule::{Limits, Stop};
 
 use crate::engine::Ledger;
+pub use crate::engine::{Evidence, Outcome, Value, Verdict};
 use crate::front::Question;
-use crate::model::trace::Witness;
-use plan::Planner;
-use schedule::{Ending, Limits};
+use crate::model::Check;
 
-/// One outcome for each check, in order. It returns once all are settled, or at the time limit.
+/// One outcome for each question, in order. It returns once all are settled, or at the time limit.
 pub fn run(questions: &[Question], options: &Options) -> Vec<Outcome> {
     let started = Instant::now();
-    let planner = Planner::new(options);
-    let (checks, are_restated): (_, Vec<_>) = questions.iter().map(Question::check).map(temporal::restate).unzip();
-    let board = Arc::new(Board::new(checks, options.counterexamples.max(1)));
     let timeout = options.timeout.saturating_sub(options.spent);
-    let (mut outcomes, ending) = decide(&board, &planner, options, timeout, options.progress.as_ref());
-    if ending == Ending::Finished && options.prefer_certificates && options.engine == Engine::Auto {
-        let spent = started.elapsed();
-        let time = (spent * 4).max(Duration::from_secs(5)).min(timeout.saturating_sub(spent));
-        let flow = Planner::new(&Options { engine: Engine::Flow, ..options.clone() });
-        certify::certify(board.checks(), &mut outcomes, |questions| {
-            decide(&Arc::new(Board::new(questions, 1)), &flow, options, time, None).0
-        });
+    let plan = Plan::new(options, Arc::default());
+    let (mut outcomes, stop) = decide(questions.iter().map(Question::check).collect(), &plan, options, timeout);
+    if stop != Stop::Finished {
+        return outcomes;
     }
-    if ending == Ending::Finished {
-        // A warning is not worth much of the user's time.
-        let spent = started.elapsed();
-        let time = (spent / 2).max(Duration::from_secs(1)).min(timeout.saturating_sub(spent));
-        vacuity::warn(questions, &mut outcomes, |questions| {
-            decide(&Arc::new(Board::new(questions, 1)), &planner, options, time, None).0
-        });
+    let quiet = Options { counterexamples: 1, progress: None, ..options.clone() };
+    let at_most = |time: Duration| time.min(timeout.saturating_sub(started.elapsed()));
+    if options.prefer_certificates && options.engine == Engine::Auto {
+        let time = at_most((started.elapsed() * 4).max(Duration::from_secs(5)));
+        let flow = Plan::new(&Options { engine: Engine::Flow, ..quiet.clone() }, Arc::clone(&plan.facts));
+        certify(questions, &mut outcomes, |checks| decide(checks, &flow, &quiet, time).0);
     }
-    for (outcome, _) in outcomes.iter_mut().zip(are_restated).filter(|&(_, is_restated)| is_restated) {
-        outcome.witnesses = outcome.witnesses.drain(..).map(Witness::uncut).collect();
-    }
+    // A warning is not worth much of the user's time.
+    let time = at_most((started.elapsed() / 2).max(Duration::from_secs(1)));
+    vacuity::warn(questions, &mut outcomes, |checks| decide(checks, &plan, &quiet, time).0);
     outcomes
 }
 
-fn decide(
-    board: &Arc<Board>,
-    planner: &Planner,
-    options: &Options,
-    time: Duration,
-    progress: Option<&OnProgress>,
-) -> (Vec<Outcome>, Ending) {
+fn decide(checks: Vec<Check>, plan: &Arc<Plan>, options: &Options, time: Duration) -> (Vec<Outcome>, Stop) {
     let started = Instant::now();
-    let total = board.checks().len();
+    let total = checks.len();
+    let checks = checks.into_iter().map(|check| {
+        let facts = plan.facts.keep(&check.network);
+        (check, facts)
+    });
+    let board = Arc::new(Board::with_facts(checks, options.counterexamples.max(1)).restating());
     let limits = Limits { time, memory: options.memory, jobs: options.jobs };
-    let ending = schedule::run(board.clone(), planner.teams(board), limits, || {
-        if let Some(report) = progress {
+    let stop = schedule::run(Arc::clone(&board), plan.teams(&board), limits, || {
+        if let Some(report) = &options.progress {
             let settled = (0..total).filter(|&index| !board.is_open(index)).count();
             report(Progress { settled, total, elapsed: started.elapsed() });
         }
         !options.interrupt.load(Ordering::Relaxed)
     });
-    let cause = match ending {
-        Ending::Finished => None,
-        Ending::OutOfTime => {
-            Some(format!("the time limit of {} s ran out (raise it with --timeout)", options.timeout.as_secs_f64()))
-        }
-        Ending::OutOfMemory => {
-            Some(format!("the memory limit of {} MiB was reached (raise it with --memory)", options.memory >> 20))
-        }
-        Ending::Interrupted => Some("interrupted".into()),
-    };
+    let cause = cause(stop, options);
     let outcomes = (0..total).map(|index| {
         let mut outcome = board.outcome(index, cause.as_deref());
-        if outcome.evidence.is_none() && outcome.note.is_empty() {
-            outcome.note = "no strategy of this engine could decide it (try another --engine)".into();
+        if outcome.verdict == Verdict::Unknown && stop != Stop::Interrupted {
+            if outcome.note.is_empty() {
+                outcome.note = "no strategy of this engine could decide it".into();
+            }
+            if options.engine != Engine::Auto {
+                outcome.note += "; --engine auto tries the other engines too";
+            }
         }
         outcome
     });
-    (outcomes.collect(), ending)
+    (outcomes.collect(), stop)
+}
+
+/// The limit that cut the run short, and how to raise it.
+fn cause(stop: Stop, options: &Options) -> Option<String> {
+    match stop {
+        Stop::Finished => None,
+        Stop::OutOfTime => {
+            Some(format!("the time limit of {} s ran out (raise it with --timeout)", options.timeout.as_secs_f64()))
+        }
+        Stop::OutOfMemory => {
+            Some(format!("the memory limit of {} MiB was reached (raise it with --memory)", options.memory >> 20))
+        }
+        Stop::Interrupted => Some("interrupted".into()),
+    }
+}
+
+/// Replaces each outcome of a complete search by the same one with a certificate, if `decide` finds it.
+fn certify(questions: &[Question], outcomes: &mut [Outcome], decide: impl FnOnce(Vec<Check>) -> Vec<Outcome>) {
+    let searched = questions.iter().zip(outcomes).filter(|(_, outcome)| outcome.evidence == Some(Evidence::Exhaustive));
+    let (checks, outcomes): (Vec<_>, Vec<_>) = searched.map(|(question, outcome)| (question.check(), outcome)).unzip();
+    if checks.is_empty() {
+        return;
+    }
+    for (outcome, proved) in outcomes.into_iter().zip(decide(checks)) {
+        if proved.certificate.is_some() && (proved.verdict, proved.value) == (outcome.verdict, outcome.value) {
+            *outcome = Outcome { elapsed: outcome.elapsed + proved.elapsed, ..proved };
+        }
+    }
 }

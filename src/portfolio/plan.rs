@@ -3,127 +3,179 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
-
-use super::adapter::Adapter;
-use super::temporal::{Simplifying, is_temporal};
-use super::{Engine, Options, reduced};
-use crate::engine::Budget;
-use crate::engine::Ledger;
-use crate::engine::flow::Prover;
-use crate::engine::{explicit, reduce, walk};
-use crate::model::{Check, Network};
-use crate::portfolio::Board;
-use crate::portfolio::schedule::{Task, Team};
+use super::schedule::{Task, Team};
+use super::{Board, Engine, Options};
+use crate::engine::{
+    Budget, Context, FactBase, Fit, Ledger, Means, Outcome, Portfolio, Strategy, flow, formulas, reduced, search, walks,
+};
+use crate::model::Check;
 
 /// The looks at the clock for which the search runs alone, so that small models get shortest traces.
 const HEAD_START: u32 = 2;
 const HEAD_START_OF_REACH: u32 = 1000;
 /// With more places and events than this, setting up a search is not among the cheap things.
 const SMALL: usize = 2000;
-/// About what the flow engine takes for each place and event, where its first program settles a check.
-const FLOW_TIME: Duration = Duration::from_micros(4);
-/// About what the first walks take for each place and event. They settle most checks that have a trace.
-const WALK_TIME: Duration = Duration::from_micros(1);
+/// What a sub-question's first round gives each strategy, and how that grows.
+const FIRST_ROUND: Duration = Duration::from_millis(2);
+const GROWTH: u32 = 4;
 
-/// Holds what the strategies share between one list of checks and the next.
-pub(super) struct Planner {
-    engine: Engine,
-    prover: Arc<Prover>,
+/// Every strategy. Under `auto`, walks go first since they settle most checks that have a trace, and
+/// then the flow engine, whose first program settles most of the rest.
+fn strategies(options: &Options) -> Vec<Entry> {
+    use Engine::{Flow, Reach};
+    vec![
+        Entry::new(walks::Walks, Reach).weight(1).answers(Means::Walk),
+        Entry::new(flow::Prover::new(options.flow.clone()), Flow).weight(4).delay(1).answers(Means::Flow),
+        Entry::new(formulas::Simplification, Flow).weight(1),
+        Entry::new(search::Search, Reach).weight(2).delay(4).answers(Means::Search),
+        Entry::new(reduced::ReducedSearch, Reach).weight(2).delay(4),
+    ]
 }
 
-impl Planner {
-    pub fn new(options: &Options) -> Self {
-        Self { engine: options.engine, prover: Arc::new(Prover::new(options.flow.clone())) }
+/// A strategy's place in the plan.
+struct Entry {
+    strategy: Box<dyn Strategy>,
+    /// The `--engine` that it belongs to.
+    engine: Engine,
+    /// Its share of the time.
+    weight: u32,
+    /// Under `auto` it waits for the others to have had this long for each place and event.
+    delay: Duration,
+    /// The sub-questions that name it.
+    means: Means,
+}
+
+impl Entry {
+    fn new(strategy: impl Strategy + 'static, engine: Engine) -> Self {
+        Self { strategy: Box::new(strategy), engine, weight: 1, delay: Duration::ZERO, means: Means::Any }
     }
 
-    pub fn teams(&self, board: &Arc<Board>) -> Vec<Team> {
-        let size = board.checks().iter().map(|check| size(&check.network)).max().unwrap_or(0);
-        let team = |weight, handicap, tasks| Team { weight, handicap, tasks };
-        let simplifying = Arc::new(Simplifying::new(board.clone(), self.engine == Engine::Auto));
-        let searches = |head_start| {
-            by_network(
-                &simplifying,
-                board.checks(),
-                |_| true,
-                head_start,
-                |ledger, checks, budget| explicit::decide(ledger, checks, budget),
-            )
-        };
-        let walks = || {
-            by_network(board, board.checks(), |_| true, 0, |board, checks, budget| walk::decide(board, checks, budget))
-        };
-        let formulas = || {
-            let prover = self.prover.clone();
-            by_network(&simplifying, board.checks(), is_temporal, 0, move |ledger, checks, budget| {
-                ledger.simplify(&prover, checks, budget)
-            })
-        };
-        match self.engine {
-            Engine::Flow => vec![team(1, Duration::ZERO, self.proofs(board)), team(1, Duration::ZERO, formulas())],
-            Engine::Reach => {
-                vec![
-                    team(3, Duration::ZERO, searches(HEAD_START_OF_REACH)),
-                    team(1, Duration::ZERO, walks()),
-                    team(2, Duration::ZERO, self.reductions(board)),
-                ]
+    fn weight(self, weight: u32) -> Self {
+        Self { weight, ..self }
+    }
+
+    fn delay(self, microseconds: u64) -> Self {
+        Self { delay: Duration::from_micros(microseconds), ..self }
+    }
+
+    fn answers(self, means: Means) -> Self {
+        Self { means, ..self }
+    }
+}
+
+/// The strategies of one engine, and the facts that they share from one list of checks to the next.
+pub(super) struct Plan {
+    engine: Engine,
+    entries: Vec<Entry>,
+    pub facts: Arc<FactBase>,
+}
+
+impl Plan {
+    pub fn new(options: &Options, facts: Arc<FactBase>) -> Arc<Self> {
+        Arc::new(Self { engine: options.engine, entries: strategies(options), facts })
+    }
+
+    fn is_chosen(&self, entry: &Entry) -> bool {
+        self.engine == Engine::Auto || self.engine == entry.engine
+    }
+
+    /// A team for each chosen strategy. What a strategy lacks for a check is noted on the board.
+    pub fn teams(self: &Arc<Self>, board: &Arc<Board>) -> Vec<Team> {
+        let size = (0..board.len()).map(|index| board.check(index).network.size()).max().unwrap_or(0);
+        let mut teams = Vec::new();
+        for (number, entry) in self.entries.iter().enumerate().filter(|(_, entry)| self.is_chosen(entry)) {
+            let head_start = match (entry.means, self.engine) {
+                (Means::Search, Engine::Reach) => HEAD_START_OF_REACH,
+                (Means::Search, _) if size <= SMALL => HEAD_START,
+                _ => 0,
+            };
+            let tasks = batches(&*entry.strategy, board).into_iter().map(|checks| {
+                let (plan, board, own) = (Arc::clone(self), Arc::clone(board), checks.clone());
+                let work = Box::new(move |budget: &Budget| {
+                    let context = Context { ledger: &*board, facts: board.facts(own[0]), budget, portfolio: &*plan };
+                    plan.entries[number].strategy.run(&context, &own);
+                });
+                Task { name: entry.strategy.name(), checks, head_start, work }
+            });
+            let handicap = if self.engine == Engine::Auto { entry.delay * size as u32 } else { Duration::ZERO };
+            teams.push(Team { weight: entry.weight, handicap, tasks: tasks.collect() });
+        }
+        teams
+    }
+}
+
+/// The checks that a strategy takes, in the groups that it works on at once.
+fn batches(strategy: &dyn Strategy, board: &Board) -> Vec<Vec<usize>> {
+    let mut batches = Vec::<Vec<usize>>::new();
+    let mut by_network = rustc_hash::FxHashMap::default();
+    for index in 0..board.len() {
+        let check = board.check(index);
+        match strategy.takes(check) {
+            Fit::Yes if strategy.shares_work() => {
+                let number = *by_network.entry(Arc::as_ptr(&check.network)).or_insert(batches.len());
+                batches.resize(batches.len().max(number + 1), Vec::new());
+                batches[number].push(index);
             }
-            Engine::Auto => vec![
-                team(1, Duration::ZERO, walks()),
-                team(4, WALK_TIME * size as u32, self.proofs(board)),
-                team(1, Duration::ZERO, formulas()),
-                team(2, FLOW_TIME * size as u32, searches(if size <= SMALL { HEAD_START } else { 0 })),
-                team(2, FLOW_TIME * size as u32, self.reductions(board)),
-            ],
+            Fit::Yes => batches.push(vec![index]),
+            Fit::No => {}
+            Fit::Lacks(cause) => board.note(index, cause),
         }
     }
+    batches
+}
 
-    /// The flow engine's task for each check.
-    fn proofs(&self, board: &Arc<Board>) -> Vec<Task> {
-        let task = |index| {
-            let (board, prover) = (Arc::clone(board), Arc::clone(&self.prover));
-            let work =
-                move |budget: &Budget| prover.decide(&Adapter { ledger: &*board, reduction: None }, index, budget);
-            Task { checks: vec![index], head_start: 0, work: Box::new(work) }
-        };
-        (0..board.checks().len()).filter(|&index| !is_temporal(board.check(index))).map(task).collect()
-    }
-
-    /// A task for each check that a reduction may serve.
-    fn reductions(&self, board: &Arc<Board>) -> Vec<Task> {
-        let task = |index| {
-            let (board, prover) = (Arc::clone(board), (self.engine == Engine::Auto).then(|| Arc::clone(&self.prover)));
-            let work = move |budget: &Budget| reduced::decide(&*board, index, prover.as_deref(), budget);
-            Task { checks: vec![index], head_start: 0, work: Box::new(work) }
-        };
-        (0..board.checks().len())
-            .filter(|&index| reduce::goal(&board.checks()[index].query).is_some())
-            .map(task)
-            .collect()
+/// Runs a strategy on those of the checks that are open and that it takes.
+fn run(strategy: &dyn Strategy, context: &Context, checks: &[usize]) {
+    let Context { ledger, budget, .. } = *context;
+    let is_taken = |&index: &usize| ledger.is_open(index) && strategy.takes(ledger.check(index)) == Fit::Yes;
+    let taken: Vec<_> = checks.iter().copied().filter(is_taken).collect();
+    if !strategy.shares_work() {
+        for (done, &index) in taken.iter().enumerate() {
+            let share = budget.remaining() / (taken.len() - done) as u32;
+            if budget.proceed() {
+                strategy.run(&Context { budget: &budget.at_most(share), ..*context }, &[index]);
+            }
+        }
+    } else if !taken.is_empty() {
+        strategy.run(context, &taken);
     }
 }
 
-fn size(network: &Network) -> usize {
-    network.place_count() + network.events().len()
-}
-
-/// One task for the wanted checks of each network.
-fn by_network<L: Send + Sync + 'static>(
-    ledger: &Arc<L>,
-    checks: &[Check],
-    is_wanted: fn(&Check) -> bool,
-    head_start: u32,
-    strategy: impl Fn(&L, &[usize], &Budget) + Clone + Send + Sync + 'static,
-) -> Vec<Task> {
-    let (mut groups, mut numbers) = (Vec::<Vec<usize>>::new(), FxHashMap::default());
-    for (index, check) in checks.iter().enumerate().filter(|(_, check)| is_wanted(check)) {
-        let number = *numbers.entry(Arc::as_ptr(&check.network)).or_insert(groups.len());
-        groups.resize(groups.len().max(number + 1), Vec::new());
-        groups[number].push(index);
+impl Portfolio for Plan {
+    fn allows(&self, means: Means) -> bool {
+        means == Means::Any || self.entries.iter().any(|entry| entry.means == means && self.is_chosen(entry))
     }
-    let task = |checks: Vec<usize>| {
-        let (ledger, strategy) = (Arc::clone(ledger), strategy.clone());
-        Task { checks: checks.clone(), head_start, work: Box::new(move |budget| strategy(&ledger, &checks, budget)) }
-    };
-    groups.into_iter().map(task).collect()
+
+    fn ask(&self, means: Means, checks: Vec<Check>, budget: &Budget) -> Vec<Outcome> {
+        let Some(first) = checks.first() else { return Vec::new() };
+        let facts = self.facts.about(&first.network);
+        let indices: Vec<_> = (0..checks.len()).collect();
+        let board = Board::with_facts(checks.into_iter().map(|check| (check, Arc::clone(&facts))), 1);
+        self.delegate(means, &Context { ledger: &board, facts: &facts, budget, portfolio: self }, &indices);
+        indices.into_iter().map(|index| board.outcome(index, None)).collect()
+    }
+
+    fn delegate(&self, means: Means, context: &Context, checks: &[usize]) {
+        if means != Means::Any {
+            for entry in self.entries.iter().filter(|entry| entry.means == means) {
+                run(&*entry.strategy, context, checks);
+            }
+            return;
+        }
+        // A call cannot be paused, so each round starts afresh. One that returns early has nothing left to try.
+        let mut entries: Vec<_> = self.entries.iter().filter(|entry| self.is_chosen(entry)).collect();
+        let mut time = FIRST_ROUND + Duration::from_micros(2) * (context.facts.network().size() * checks.len()) as u32;
+        while !entries.is_empty()
+            && checks.iter().any(|&index| context.ledger.is_open(index))
+            && context.budget.proceed()
+        {
+            let is_last = entries.len() == 1;
+            entries.retain(|entry| {
+                let budget = if is_last { context.budget } else { &context.budget.at_most(time * entry.weight) };
+                run(&*entry.strategy, &Context { budget, ..*context }, checks);
+                budget.remaining() < time / 2
+            });
+            time = time.saturating_mul(GROWTH);
+        }
+    }
 }

@@ -12,6 +12,5 @@ mod pictures;
 mod random;
 mod reach;
 mod recipes;
-mod schedule;
 mod support;
 mod typed_traces;

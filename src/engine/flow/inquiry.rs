@@ -10,7 +10,7 @@ use super::refine::Settings;
 use crate::engine::Budget;
 use crate::engine::{Ledger, Work};
 use crate::kernel::encode::{Case, Encoding, Ending, Skeleton};
-use crate::kernel::proof::{Certificate, Proof, ProofStep, Rejection, check_proof};
+use crate::kernel::proof::{Certificate, Proof, ProofStep, Rejection};
 use crate::model::Network;
 
 /// Rounds that a side question gets: whether an atom is constant, or how high a bound can be.
@@ -58,8 +58,9 @@ impl<'a> Inquiry<'a> {
         while ledger.is_open(index) && budget.proceed() {
             let (wanted, work) = (target(), Rc::clone(&self.work));
             let goal_stands = || ledger.is_open(index) && target() == wanted;
-            let accept =
-                |witness| ledger.offer(index, witness, work.get()).is_ok() && (wanted.is_none() || !goal_stands());
+            let accept = |witness| {
+                ledger.offer_shortened(index, witness, work.get()).is_ok() && (wanted.is_none() || !goal_stands())
+            };
             let mut is_busy = self.round(&Goal { target: wanted, accept: Some(&accept) }, &goal_stands, budget);
             if self.is_refuted() {
                 return self.conclude(ledger, index, ledger.best(index));
@@ -143,24 +144,21 @@ impl<'a> Inquiry<'a> {
         self.is_refuted()
     }
 
-    /// Runs the checker on every case, each encoded afresh.
+    /// The refutations of all the cases, for the kernel to check.
     pub fn certificate(&self, ceiling: Option<i128>) -> Result<Certificate, Rejection> {
-        let ceiling = ceiling.map(i64::try_from).transpose().map_err(|_| "the ceiling is out of range")?;
-        let proofs = self.claimed().map(|standing| {
-            let Standing::Refuted(case, skeleton, proof) = standing else { return Err("a case is not refuted".into()) };
-            check_proof(Encoding::new(Arc::clone(skeleton), case), ceiling, &proof.steps).map(|()| proof.clone())
+        let ceiling = ceiling.map(i64::try_from).transpose().map_err(|_| "the value is past 64 bits")?;
+        let proofs = self.claimed().map(|standing| match standing {
+            Standing::Refuted(_, _, proof) => Ok(proof.clone()),
+            _ => Err("a case is not refuted"),
         });
         Ok(Certificate { ceiling, cases: proofs.collect::<Result<_, _>>()?, constants: Vec::new() })
     }
 
     pub fn conclude(&self, ledger: &dyn Ledger, index: usize, ceiling: Option<i128>) {
         match self.certificate(ceiling) {
-            Ok(certificate) => ledger.proved(index, ceiling, Arc::new(certificate), self.work.get()),
-            Err(why) => ledger.remark(
-                index,
-                format!("the checker rejected the solver's proof ({why}); please report it"),
-                self.work.get(),
-            ),
+            // The ledger itself reports a proof that the kernel rejects.
+            Ok(certificate) => _ = ledger.proved(index, certificate, self.work.get()),
+            Err(why) => ledger.remark(index, why.to_string(), self.work.get()),
         }
     }
 
@@ -197,7 +195,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn cause(&self, network: &Network) -> String {
-        let cause = match self.attempts().find_map(|attempt| attempt.impasse.as_ref()) {
+        match self.attempts().find_map(|attempt| attempt.impasse.as_ref()) {
             Some(impasse) => format!(
                 "the flow equations have a solution that no refinement has ruled out: {}",
                 impasse.describe(network)
@@ -206,7 +204,6 @@ impl<'a> Inquiry<'a> {
                 "the numbers are too large for the flow equations".into()
             }
             None => "the search for an integer solution of the flow equations did not finish".into(),
-        };
-        format!("{cause}; try a longer --timeout, a smaller instance or the reachability engine")
+        }
     }
 }

@@ -8,6 +8,7 @@ mod prover;
 mod reconstruct;
 mod refine;
 pub mod solver;
+mod strategy;
 
 pub use prover::Prover;
 pub use refine::{Refinement, Settings};

@@ -10,6 +10,7 @@ use crate::engine::Ledger;
 use crate::engine::flow::solver::Search;
 use crate::kernel::encode::{Case, Encoding, Skeleton, cases};
 use crate::kernel::ilp::Meaning;
+use crate::kernel::proof::Verifier;
 use crate::model::{Bound, Check, Condition, Linear, Network, PlaceId, Query, Scenario};
 use crate::portfolio::Board;
 
@@ -102,6 +103,7 @@ impl Prover {
         let mut inquiry = Inquiry::new(analysis, &self.settings, cases(network, &query)?);
         inquiry.try_to_refute(None, budget);
         let ceiling = inquiry.some_ceiling(None, budget);
-        inquiry.certificate(Some(ceiling?)).ok()?.ceiling
+        let certificate = inquiry.certificate(Some(ceiling?)).ok()?;
+        Verifier::new(Arc::clone(network)).verify(certificate, &query).ok()?.ceiling
     }
 }

@@ -8,10 +8,9 @@ use std::sync::Arc;
 
 use num_integer::Integer;
 
-use super::{Argument, Certificate, Combination, Fact, Proof, ProofStep};
+use super::{Argument, Combination, Fact, Proof, ProofStep};
 use crate::kernel::encode::{Case, Encoding, Skeleton};
 use crate::kernel::ilp::{LIMIT, Literal, NO_BOUND, Origin, Var, View};
-use crate::model::Check;
 
 /// Why a certificate proves nothing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,20 +21,6 @@ impl From<&str> for Rejection {
     fn from(reason: &str) -> Self {
         Self(reason.into())
     }
-}
-
-/// Accepts the certificate only if it proves that no run fits the check's scenarios, or for a
-/// bound that none exceeds the certificate's ceiling. Returns whether the check then holds.
-pub fn verify(certificate: &Certificate, check: &Check) -> Result<bool, Rejection> {
-    let plain = Arc::new(Skeleton::new(Arc::clone(&check.network)));
-    let claims = certificate.claims(check)?;
-    for (number, (case, proof)) in claims.cases.iter().enumerate() {
-        proof
-            .encoding(&plain, case)
-            .and_then(|encoding| check_proof(encoding, certificate.ceiling, &proof.steps))
-            .map_err(|why| Rejection(format!("case {number}: {why}")))?;
-    }
-    Ok(claims.holds)
 }
 
 impl Proof {

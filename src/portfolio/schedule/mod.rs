@@ -5,6 +5,8 @@
 
 mod queue;
 mod scheduler;
+#[cfg(test)]
+mod tests;
 
 pub use queue::{Task, Team};
-pub use scheduler::{Ending, Limits, run};
+pub use scheduler::{Limits, Stop, run};

@@ -8,6 +8,8 @@ use crate::engine::Budget;
 
 /// One strategy at work on some checks.
 pub struct Task {
+    /// Of the strategy, for the note that says that it has failed.
+    pub name: &'static str,
     /// It is wanted for as long as one of these is open.
     pub checks: Vec<usize>,
     /// Until it has called [`Budget::proceed`] so often, no task without a head start runs. Calls are

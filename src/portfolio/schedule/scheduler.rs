@@ -12,6 +12,7 @@ use super::queue::Queue;
 use super::{Task, Team};
 use crate::engine::Ledger;
 use crate::engine::{Budget, LONGEST, Share, memory};
+use crate::portfolio::board::Board;
 
 const FIRST_SLICE: Duration = Duration::from_micros(300);
 const LONGEST_SLICE: Duration = Duration::from_millis(50);
@@ -35,7 +36,7 @@ pub struct Limits {
 
 /// Why a run ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum Stop {
     /// Every check is closed, or every task has returned.
     Finished,
     OutOfTime,
@@ -44,37 +45,32 @@ pub enum Ending {
 }
 
 /// Runs the tasks until none is wanted, without waiting for one that ignores its turn. `go_on` is
-/// asked many times a second, on the calling thread. A task that panics has simply ended.
-pub fn run(
-    ledger: Arc<dyn Ledger + Send>,
-    teams: Vec<Team>,
-    limits: Limits,
-    mut go_on: impl FnMut() -> bool,
-) -> Ending {
-    let scheduler = Arc::new(Scheduler::new(ledger, teams, limits));
+/// asked many times a second, on the calling thread. A task that panics has ended, and its checks say so.
+pub fn run(board: Arc<Board>, teams: Vec<Team>, limits: Limits, mut go_on: impl FnMut() -> bool) -> Stop {
+    let scheduler = Arc::new(Scheduler::new(board, teams, limits));
     let mut first_wanted = 0;
     let mut next_tick = scheduler.started + TICK;
     let mut state = scheduler.state();
-    let ending = loop {
-        while first_wanted < scheduler.seats.len()
-            && (state.places[first_wanted].phase == Phase::Done || !scheduler.is_wanted(first_wanted))
+    let stop = loop {
+        while first_wanted < scheduler.slots.len()
+            && (state.statuses[first_wanted].phase == Phase::Done || !scheduler.is_wanted(first_wanted))
         {
             first_wanted += 1;
         }
         let now = Instant::now();
-        if first_wanted == scheduler.seats.len() {
-            break Ending::Finished;
+        if first_wanted == scheduler.slots.len() {
+            break Stop::Finished;
         } else if now >= scheduler.deadline {
-            break Ending::OutOfTime;
+            break Stop::OutOfTime;
         } else if now >= next_tick {
             next_tick = now + TICK;
             drop(state);
             let (wanted, fits) = (go_on(), memory::in_use() <= limits.memory);
             state = scheduler.state();
             if !wanted || !fits {
-                break if wanted { Ending::OutOfMemory } else { Ending::Interrupted };
+                break if wanted { Stop::OutOfMemory } else { Stop::Interrupted };
             }
-            scheduler.disown_overdue(&mut state);
+            scheduler.revoke_overdue(&mut state);
             continue;
         }
         scheduler.hand_out(&mut state, false);
@@ -82,14 +78,14 @@ pub fn run(
         state = scheduler.supervisor.wait_timeout(state, pause).unwrap_or_else(PoisonError::into_inner).0;
     };
     scheduler.over.store(true, Relaxed);
-    state.parked.iter().for_each(|&task| scheduler.seats[task].granted.notify_all());
+    state.parked.iter().for_each(|&task| scheduler.slots[task].granted.notify_all());
     // Tasks return by themselves at the deadline, and may do so before the supervisor wakes.
     let cut_short = Instant::now() >= scheduler.deadline;
-    if ending == Ending::Finished && cut_short { Ending::OutOfTime } else { ending }
+    if stop == Stop::Finished && cut_short { Stop::OutOfTime } else { stop }
 }
 
 /// A task, with what `proceed` reads without the lock.
-struct Seat {
+struct Slot {
     task: Task,
     /// The position in `task.checks` before which all are closed.
     first_open: AtomicUsize,
@@ -116,7 +112,7 @@ enum Phase {
 }
 
 #[derive(Clone, Default)]
-struct Place {
+struct Status {
     phase: Phase,
     used: Duration,
     /// Idle cores that it has been lent.
@@ -126,18 +122,18 @@ struct Place {
 }
 
 struct State {
-    places: Vec<Place>,
+    statuses: Vec<Status>,
     queue: Queue,
     /// Tasks with a head start that have not begun.
-    openers: VecDeque<usize>,
+    head_starts: VecDeque<usize>,
     leaders: usize,
     running: Vec<usize>,
     parked: Vec<usize>,
 }
 
 struct Scheduler {
-    ledger: Arc<dyn Ledger + Send>,
-    seats: Vec<Seat>,
+    board: Arc<Board>,
+    slots: Vec<Slot>,
     limits: Limits,
     started: Instant,
     deadline: Instant,
@@ -177,18 +173,18 @@ impl Share for Handle {
 }
 
 impl Scheduler {
-    fn new(ledger: Arc<dyn Ledger + Send>, teams: Vec<Team>, limits: Limits) -> Self {
+    fn new(board: Arc<Board>, teams: Vec<Team>, limits: Limits) -> Self {
         let mut queue = Queue::new(&teams);
-        let (mut seats, mut places, mut openers) = (Vec::new(), Vec::new(), VecDeque::new());
+        let (mut slots, mut statuses, mut head_starts) = (Vec::new(), Vec::new(), VecDeque::new());
         for (index, task) in teams.into_iter().flat_map(|team| team.tasks).enumerate() {
             let leading = task.head_start > 0;
             if leading {
-                openers.push_back(index)
+                head_starts.push_back(index)
             } else {
                 queue.push(index, Duration::ZERO)
             }
-            places.push(Place { leading, ..Place::default() });
-            seats.push(Seat {
+            statuses.push(Status { leading, ..Status::default() });
+            slots.push(Slot {
                 head_start: task.head_start.into(),
                 task,
                 first_open: 0.into(),
@@ -197,11 +193,12 @@ impl Scheduler {
                 granted: Condvar::new(),
             });
         }
-        let state = State { places, queue, leaders: openers.len(), openers, running: Vec::new(), parked: Vec::new() };
+        let state =
+            State { statuses, queue, leaders: head_starts.len(), head_starts, running: Vec::new(), parked: Vec::new() };
         let started = Instant::now();
         Self {
-            ledger,
-            seats,
+            board,
+            slots,
             limits: Limits { jobs: limits.jobs.max(1), ..limits },
             started,
             deadline: started + limits.time.min(LONGEST),
@@ -220,9 +217,9 @@ impl Scheduler {
     }
 
     fn is_wanted(&self, task: usize) -> bool {
-        let Seat { task, first_open, .. } = &self.seats[task];
+        let Slot { task, first_open, .. } = &self.slots[task];
         let known = first_open.load(Relaxed);
-        let closed = task.checks[known..].iter().take_while(|&&check| !self.ledger.is_open(check)).count();
+        let closed = task.checks[known..].iter().take_while(|&&check| !self.board.is_open(check)).count();
         if closed > 0 {
             first_open.store(known + closed, Relaxed);
         }
@@ -230,7 +227,7 @@ impl Scheduler {
     }
 
     fn may_go_on(&self, task: usize) -> bool {
-        !self.over.load(Relaxed) && !self.seats[task].evicted.load(Relaxed) && self.is_wanted(task)
+        !self.over.load(Relaxed) && !self.slots[task].evicted.load(Relaxed) && self.is_wanted(task)
     }
 
     /// Several threads of one task may call this at once; then all of them wait.
@@ -238,10 +235,10 @@ impl Scheduler {
         if !self.may_go_on(task) {
             return false;
         }
-        let seat = &self.seats[task];
-        let slice_is_over = || self.clock(now) >= seat.slice_end.load(Relaxed);
-        match seat.head_start.fetch_update(Relaxed, Relaxed, |calls| calls.checked_sub(1)) {
-            Ok(1) => seat.slice_end.store(0, Relaxed),
+        let slot = &self.slots[task];
+        let slice_is_over = || self.clock(now) >= slot.slice_end.load(Relaxed);
+        match slot.head_start.fetch_update(Relaxed, Relaxed, |calls| calls.checked_sub(1)) {
+            Ok(1) => slot.slice_end.store(0, Relaxed),
             Ok(_) => return true,
             Err(_) if slice_is_over() => {}
             Err(_) => return true,
@@ -254,56 +251,56 @@ impl Scheduler {
     }
 
     fn used(&self, task: usize) -> Duration {
-        let place = &self.state().places[task];
-        if let Phase::Running(since) = place.phase { place.used + since.elapsed() } else { place.used }
+        let status = &self.state().statuses[task];
+        if let Phase::Running(since) = status.phase { status.used + since.elapsed() } else { status.used }
     }
 
     /// A core is idle only if nobody waits for it, and a loan ends with the borrower's slice.
     fn lend(&self, task: usize) -> usize {
         let mut state = self.state();
         if state.leaders == 0 && state.running.contains(&task) {
-            state.places[task].borrowed += self.idle(&state);
+            state.statuses[task].borrowed += self.idle(&state);
         }
-        1 + state.places[task].borrowed
+        1 + state.statuses[task].borrowed
     }
 
     fn idle(&self, state: &State) -> usize {
-        self.limits.jobs.saturating_sub(state.running.iter().map(|&task| 1 + state.places[task].borrowed).sum())
+        self.limits.jobs.saturating_sub(state.running.iter().map(|&task| 1 + state.statuses[task].borrowed).sum())
     }
 
     /// Gives up the permit and waits for the next.
     fn queue_up(self: &Arc<Self>, mut state: MutexGuard<'_, State>, task: usize) {
-        if state.places[task].phase != Phase::Parked {
+        if state.statuses[task].phase != Phase::Parked {
             self.take_permit(&mut state, task);
-            state.places[task].phase = Phase::Parked;
+            state.statuses[task].phase = Phase::Parked;
             state.parked.push(task);
-            let used = state.places[task].used;
+            let used = state.statuses[task].used;
             state.queue.push(task, used);
             self.hand_out(&mut state, false);
         }
-        let waits = |state: &mut State| state.places[task].phase == Phase::Parked && !self.over.load(Relaxed);
-        drop(self.seats[task].granted.wait_while(state, waits));
+        let waits = |state: &mut State| state.statuses[task].phase == Phase::Parked && !self.over.load(Relaxed);
+        drop(self.slots[task].granted.wait_while(state, waits));
     }
 
     fn take_permit(&self, state: &mut State, task: usize) {
-        let place = &mut state.places[task];
-        if let Phase::Running(since) = place.phase {
+        let status = &mut state.statuses[task];
+        if let Phase::Running(since) = status.phase {
             let time = since.elapsed();
-            place.used += time;
+            status.used += time;
             state.queue.charge(task, time);
             state.running.retain(|&other| other != task);
         }
-        (place.phase, place.borrowed) = (Phase::Away, 0);
-        state.leaders -= usize::from(std::mem::take(&mut place.leading));
-        self.seats[task].head_start.store(0, Relaxed);
-        self.seats[task].slice_end.store(0, Relaxed);
+        (status.phase, status.borrowed) = (Phase::Away, 0);
+        state.leaders -= usize::from(std::mem::take(&mut status.leading));
+        self.slots[task].head_start.store(0, Relaxed);
+        self.slots[task].slice_end.store(0, Relaxed);
     }
 
-    fn disown_overdue(&self, state: &mut State) {
+    fn revoke_overdue(&self, state: &mut State) {
         let now = self.clock(Instant::now());
         for task in state.running.clone() {
             if now
-                > self.seats[task].slice_end.load(Relaxed).max(self.held_since(state, task))
+                > self.slots[task].slice_end.load(Relaxed).max(self.held_since(state, task))
                     + PATIENCE.as_nanos() as u64
             {
                 self.take_permit(state, task);
@@ -312,38 +309,39 @@ impl Scheduler {
     }
 
     fn held_since(&self, state: &State, task: usize) -> u64 {
-        if let Phase::Running(since) = state.places[task].phase { self.clock(since) } else { 0 }
+        if let Phase::Running(since) = state.statuses[task].phase { self.clock(since) } else { 0 }
     }
 
-    /// Gives out the free permits. With `volunteer`, one fresh task is returned for the calling
+    /// Gives out the free permits. With `can_run_one`, one fresh task is returned for the calling
     /// thread to run, which saves starting another.
-    fn hand_out(self: &Arc<Self>, state: &mut State, volunteer: bool) -> Option<usize> {
+    fn hand_out(self: &Arc<Self>, state: &mut State, can_run_one: bool) -> Option<usize> {
         let mut kept = None;
         while self.idle(state) > 0 && !self.over.load(Relaxed) {
-            let next = if state.leaders > 0 { state.openers.pop_front() } else { state.queue.pop() };
+            let next = if state.leaders > 0 { state.head_starts.pop_front() } else { state.queue.pop() };
             let Some(mut task) = next else { break };
-            if state.places[task].phase == Phase::Fresh && !self.is_wanted(task) {
+            if state.statuses[task].phase == Phase::Fresh && !self.is_wanted(task) {
                 self.retire(state, task);
                 continue;
             }
-            if state.places[task].phase == Phase::Fresh && state.parked.len() >= PARKED_LIMIT && state.leaders == 0 {
+            if state.statuses[task].phase == Phase::Fresh && state.parked.len() >= PARKED_LIMIT && state.leaders == 0 {
                 task = self.evict_for(state, task);
             }
-            let Place { phase, used, .. } = state.places[task];
+            let Status { phase, used, .. } = state.statuses[task];
             // An evicted task starts from nothing, so it needs longer than it has had so far.
             let slice = if phase == Phase::Fresh { used * 2 } else { (used / 4).min(LONGEST_SLICE) };
             let now = Instant::now();
-            state.places[task].phase = Phase::Running(now);
+            state.statuses[task].phase = Phase::Running(now);
             state.running.push(task);
-            self.seats[task].slice_end.store(self.clock(now + slice.max(FIRST_SLICE)), Relaxed);
+            self.slots[task].slice_end.store(self.clock(now + slice.max(FIRST_SLICE)), Relaxed);
             if phase == Phase::Parked {
                 state.parked.retain(|&other| other != task);
-                self.seats[task].granted.notify_all();
-            } else if volunteer && kept.is_none() {
+                self.slots[task].granted.notify_all();
+            } else if can_run_one && kept.is_none() {
                 kept = Some(task);
             } else {
                 let scheduler = Arc::clone(self);
-                if thread::Builder::new().stack_size(STACK).spawn(move || scheduler.work(task)).is_err() {
+                if let Err(error) = thread::Builder::new().stack_size(STACK).spawn(move || scheduler.work(task)) {
+                    self.note(task, &format!("could not start: {error}"));
                     self.retire(state, task);
                 }
             }
@@ -354,17 +352,24 @@ impl Scheduler {
     /// Puts a fresh task back, and returns the parked one that must make room: one that is no
     /// longer wanted, or else the one that loses least.
     fn evict_for(&self, state: &mut State, fresh: usize) -> usize {
-        let loss = |&task: &usize| (self.is_wanted(task), state.places[task].used);
+        let loss = |&task: &usize| (self.is_wanted(task), state.statuses[task].used);
         let Some(victim) = state.parked.iter().copied().min_by_key(loss) else { return fresh };
-        state.queue.push(fresh, state.places[fresh].used);
+        state.queue.push(fresh, state.statuses[fresh].used);
         state.queue.remove(victim);
-        self.seats[victim].evicted.store(true, Relaxed);
+        self.slots[victim].evicted.store(true, Relaxed);
         victim
+    }
+
+    fn note(&self, task: usize, what: &str) {
+        let Task { name, checks, .. } = &self.slots[task].task;
+        for &check in checks {
+            self.board.note(check, format!("{name} {what}"));
+        }
     }
 
     fn retire(&self, state: &mut State, task: usize) {
         self.take_permit(state, task);
-        state.places[task].phase = Phase::Done;
+        state.statuses[task].phase = Phase::Done;
         self.supervisor.notify_one();
     }
 
@@ -377,12 +382,16 @@ impl Scheduler {
                 self.deadline,
                 self.limits.memory / 8 * 7,
             );
-            let returned = panic::catch_unwind(AssertUnwindSafe(|| (self.seats[task].task.work)(&budget))).is_ok();
+            let returned = panic::catch_unwind(AssertUnwindSafe(|| (self.slots[task].task.work)(&budget)));
+            if let Err(panic) = &returned {
+                let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                self.note(task, &format!("failed, please report it: {}", message.unwrap_or("it panicked")));
+            }
             let mut state = self.state();
             self.retire(&mut state, task);
-            if self.seats[task].evicted.swap(false, Relaxed) && returned {
-                state.places[task].phase = Phase::Fresh;
-                let used = state.places[task].used;
+            if self.slots[task].evicted.swap(false, Relaxed) && returned.is_ok() {
+                state.statuses[task].phase = Phase::Fresh;
+                let used = state.statuses[task].used;
                 state.queue.push(task, used);
             }
             next = self.hand_out(&mut state, true);

@@ -167,7 +167,7 @@ proptest! {
         let Some(proof) = decide(&tight, Settings::default()).certificate else { return Ok(()) };
         prop_assert!(verify(&proof, &broken).is_err());
         for seed in 0..40 {
-            let mut forgery = serde_json::to_value(&*proof).unwrap();
+            let mut forgery = serde_json::to_value(&**proof).unwrap();
             garble(&mut forgery, &mut fastrand::Rng::with_seed(seed));
             prop_assert!(serde_json::from_value(forgery).ok().is_none_or(|forgery| verify(&forgery, &broken).is_err()));
         }

@@ -1,7 +1,6 @@
 //! The reachability engine.
 
 pub mod corpus;
-mod formulas;
 mod oracle;
 mod properties;
 

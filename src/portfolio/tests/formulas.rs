@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::kernel::proof::{Certificate, verify};
+use crate::model::Check;
+use crate::portfolio::Verdict;
+use crate::portfolio::{self, Engine, Options};
 use proptest::prelude::*;
-use quipu::kernel::proof::verify;
-use quipu::model::Check;
-use quipu::portfolio::Verdict;
-use quipu::portfolio::{self, Engine, Options};
 
-use super::decide;
-use crate::random::{FINITE, Form, dice, seeded};
+use crate::testing::random::{FINITE, Form, dice, searched, seeded};
 
 proptest! {
     #![proptest_config(seeded(100))]
@@ -21,16 +20,16 @@ proptest! {
         let queries = [dice.query(&network, Form::Ltl), dice.query(&network, Form::Ctl), dice.response(&network)];
         let checks: Vec<_> = queries.map(|query| Check::new(network.clone(), query)).into();
         let options = Options { engine: Engine::Flow, timeout: Duration::from_millis(500), jobs: 1, ..Options::default() };
-        for (check, outcome) in checks.iter().zip(portfolio::run(&checks.iter().map(crate::random::asked).collect::<Vec<_>>(), &options)) {
+        for (check, outcome) in checks.iter().zip(portfolio::run(&checks.iter().map(crate::testing::random::asked).collect::<Vec<_>>(), &options)) {
             prop_assert!(!outcome.note.contains("fault"), "{}", outcome.note);
             if outcome.verdict != Verdict::Unknown {
-                prop_assert_eq!(outcome.verdict, decide(check).verdict, "{:?}", check);
+                prop_assert_eq!(outcome.verdict, searched(check).verdict, "{:?}", check);
             }
             if let Some(certificate) = &outcome.certificate {
                 prop_assert_eq!(verify(certificate, check), Ok(outcome.verdict == Verdict::Holds), "{:?}", check);
                 prop_assert_eq!(certificate.claims(check).unwrap().holds, outcome.verdict == Verdict::Holds);
                 for position in 0..certificate.constants.len() {
-                    let mut forged = (**certificate).clone();
+                    let mut forged = Certificate::clone(certificate);
                     forged.constants[position].truth ^= true;
                     prop_assert!(verify(&forged, check).is_err(), "{:?}", check);
                 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::engine::Work;
-use crate::kernel::proof::Certificate;
+use super::Work;
+use crate::kernel::proof::Verified;
 use crate::model::trace::Witness;
 
 /// Whether a property holds.
@@ -51,7 +51,7 @@ pub struct Outcome {
     pub elapsed: Duration,
     /// Replayed runs, all different. The first is the one to show.
     pub witnesses: Vec<Witness>,
-    pub certificate: Option<Arc<Certificate>>,
+    pub certificate: Option<Arc<Verified>>,
     pub note: String,
     /// For standard error, such as that the check holds vacuously.
     pub warnings: Vec<String>,

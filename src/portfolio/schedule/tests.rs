@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::time::Duration;
 
-use quipu::engine::Budget;
-use quipu::engine::{Ledger, Work};
-use quipu::model::{Check, Network, Query};
-use quipu::portfolio::Board;
-use quipu::portfolio::schedule::{self, Ending, Limits, Task, Team};
+use crate::engine::Budget;
+use crate::engine::{Ledger, Work};
+use crate::model::{Check, Network, Query};
+use crate::portfolio::Board;
+use crate::portfolio::schedule::{self, Limits, Stop, Task, Team};
 
 const AMPLE: Limits = Limits { time: Duration::from_secs(600), memory: usize::MAX, jobs: 1 };
 
@@ -23,7 +23,7 @@ fn close(board: &Board, index: usize) {
 }
 
 fn task(check: usize, work: impl Fn(&Budget) + Send + Sync + 'static) -> Task {
-    Task { checks: vec![check], head_start: 0, work: Box::new(work) }
+    Task { name: "the test", checks: vec![check], head_start: 0, work: Box::new(work) }
 }
 
 fn spin(check: usize) -> Task {
@@ -35,14 +35,14 @@ fn closer(board: &Arc<Board>, check: usize) -> Task {
     task(check, move |_| close(&board, check))
 }
 
-fn run(board: &Arc<Board>, tasks: Vec<Task>, limits: Limits) -> Ending {
+fn run(board: &Arc<Board>, tasks: Vec<Task>, limits: Limits) -> Stop {
     schedule::run(board.clone(), vec![Team { weight: 1, handicap: Duration::ZERO, tasks }], limits, || true)
 }
 
 #[test]
 fn an_endless_strategy_stops_once_another_has_closed_its_check() {
     let board = board(1);
-    assert_eq!(run(&board, vec![spin(0), closer(&board, 0)], AMPLE), Ending::Finished);
+    assert_eq!(run(&board, vec![spin(0), closer(&board, 0)], AMPLE), Stop::Finished);
     assert!(!board.is_open(0));
 }
 
@@ -60,26 +60,26 @@ fn one_job_means_one_strategy_at_a_time() {
             close(&board, check);
         })
     });
-    assert_eq!(run(&board, tasks.collect(), AMPLE), Ending::Finished);
+    assert_eq!(run(&board, tasks.collect(), AMPLE), Stop::Finished);
     assert!(!overlapped.load(SeqCst));
 }
 
 #[test]
-fn a_stuck_strategy_loses_its_baton_and_is_not_waited_for() {
+fn a_stuck_strategy_loses_its_permit_and_is_not_waited_for() {
     let (board, (_release, released)) = (board(1), mpsc::channel::<()>());
     let released = Mutex::new(released);
     let stuck = task(0, move |_| _ = released.lock().unwrap().recv());
-    assert_eq!(run(&board, vec![stuck, closer(&board, 0)], AMPLE), Ending::Finished);
+    assert_eq!(run(&board, vec![stuck, closer(&board, 0)], AMPLE), Stop::Finished);
     assert!(!board.is_open(0));
 }
 
 #[test]
 fn each_limit_ends_the_run_with_its_cause() {
     let board = board(1);
-    assert_eq!(run(&board, vec![spin(0)], Limits { time: Duration::from_millis(20), ..AMPLE }), Ending::OutOfTime);
-    assert_eq!(run(&board, vec![spin(0)], Limits { memory: 1, ..AMPLE }), Ending::OutOfMemory);
+    assert_eq!(run(&board, vec![spin(0)], Limits { time: Duration::from_millis(20), ..AMPLE }), Stop::OutOfTime);
+    assert_eq!(run(&board, vec![spin(0)], Limits { memory: 1, ..AMPLE }), Stop::OutOfMemory);
     let teams = vec![Team { weight: 1, handicap: Duration::ZERO, tasks: vec![spin(0)] }];
-    assert_eq!(schedule::run(board, teams, AMPLE, || false), Ending::Interrupted);
+    assert_eq!(schedule::run(board, teams, AMPLE, || false), Stop::Interrupted);
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn many_hard_checks_neither_starve_an_easy_one_nor_each_keep_a_thread() {
             live.fetch_sub(1, SeqCst);
         })
     });
-    assert_eq!(run(&board, hard.chain([closer(&board, 0)]).collect(), AMPLE), Ending::Finished);
+    assert_eq!(run(&board, hard.chain([closer(&board, 0)]).collect(), AMPLE), Stop::Finished);
     assert!(most.load(SeqCst) < HARD / 2);
 }
 
@@ -129,6 +129,13 @@ fn a_strategy_that_steps_aside_lets_the_one_it_waits_for_run() {
     let (board, shared) = (board(1), Arc::new(OnceLock::new()));
     let (closing, awaited) = (board.clone(), shared.clone());
     let waiter = task(0, move |budget| close(&closing, budget.aside(|| *awaited.wait())));
-    assert_eq!(run(&board, vec![waiter, task(0, move |_| _ = shared.set(0))], AMPLE), Ending::Finished);
+    assert_eq!(run(&board, vec![waiter, task(0, move |_| _ = shared.set(0))], AMPLE), Stop::Finished);
     assert!(!board.is_open(0));
+}
+
+#[test]
+fn a_panic_is_the_cause_of_unknown() {
+    let board = board(1);
+    assert_eq!(run(&board, vec![task(0, |_| panic!("index {} is out of range", 7))], AMPLE), Stop::Finished);
+    assert_eq!(board.outcome(0, None).note, "the test failed, please report it: index 7 is out of range");
 }

@@ -1,0 +1,25 @@
+//! The state search as a strategy.
+
+use crate::engine::{Context, Fit, Strategy};
+use crate::model::Check;
+
+/// Stores states one by one, for every kind of query.
+pub struct Search;
+
+impl Strategy for Search {
+    fn name(&self) -> &'static str {
+        "the state search"
+    }
+
+    fn takes(&self, check: &Check) -> Fit {
+        (!check.query.counts_in_formula()).into()
+    }
+
+    fn shares_work(&self) -> bool {
+        true
+    }
+
+    fn run(&self, context: &Context, checks: &[usize]) {
+        crate::engine::explicit::decide(context.ledger, checks, context.budget);
+    }
+}

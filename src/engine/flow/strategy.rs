@@ -1,0 +1,23 @@
+//! The flow engine as a strategy.
+
+use super::Prover;
+use crate::engine::{Context, Fit, Strategy};
+use crate::model::Check;
+
+impl Strategy for Prover {
+    fn name(&self) -> &'static str {
+        "the flow engine"
+    }
+
+    fn takes(&self, check: &Check) -> Fit {
+        (!check.query.is_formula()).into()
+    }
+
+    fn shares_work(&self) -> bool {
+        false
+    }
+
+    fn run(&self, context: &Context, checks: &[usize]) {
+        self.decide(context.ledger, checks[0], context.budget);
+    }
+}

@@ -1,0 +1,25 @@
+//! Walks as a strategy.
+
+use crate::engine::{Context, Fit, Strategy};
+use crate::model::Check;
+
+/// Looks for runs without storing states.
+pub struct Walks;
+
+impl Strategy for Walks {
+    fn name(&self) -> &'static str {
+        "the walks"
+    }
+
+    fn takes(&self, check: &Check) -> Fit {
+        (!check.query.scenarios().is_empty()).into()
+    }
+
+    fn shares_work(&self) -> bool {
+        true
+    }
+
+    fn run(&self, context: &Context, checks: &[usize]) {
+        crate::engine::walk::decide(context.ledger, checks, context.budget);
+    }
+}

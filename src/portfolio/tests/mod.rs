@@ -1,0 +1,4 @@
+//! The board and the plan, with real and made-up strategies.
+
+mod board;
+mod formulas;
