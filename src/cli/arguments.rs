@@ -11,6 +11,7 @@ use crate::cli::batch::definition;
 use crate::engine::flow::{Refinement, Settings};
 use crate::front::load::Selection;
 use crate::front::source::Diagnostic;
+use crate::output::{export, report};
 use crate::portfolio::{Engine, Options};
 use crate::{Design, Questions};
 
@@ -82,7 +83,7 @@ pub struct LimitArguments {
     /// Wall-clock limit for a whole run, reading the model included
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds, allow_negative_numbers = true)]
     pub timeout: Duration,
-    /// Memory limit [default: half of the machine's]
+    /// Memory limit [default: half of what the machine, a cgroup, Slurm or ulimit allows]
     #[arg(long, value_name = "MIB")]
     pub memory: Option<NonZeroUsize>,
     /// Number of threads [default: all cores]
@@ -115,16 +116,37 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     }
 }
 
-impl ValueEnum for Engine {
-    fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Auto, Self::Flow, Self::Reach]
-    }
+/// Gives the variants of one of the library's enums their spellings and their help.
+macro_rules! spell {
+    ($type:ty { $($variant:ident => $name:literal, $help:literal;)* }) => {
+        impl ValueEnum for $type {
+            fn value_variants<'a>() -> &'a [Self] {
+                &[$(Self::$variant),*]
+            }
 
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(match self {
-            Self::Auto => PossibleValue::new("auto").help("Both engines; the first evidence settles a check"),
-            Self::Flow => PossibleValue::new("flow").help("Flow equations; nothing is proved by enumerating states"),
-            Self::Reach => PossibleValue::new("reach").help("State search; the solver is never called"),
-        })
-    }
+            fn to_possible_value(&self) -> Option<PossibleValue> {
+                Some(match self {
+                    $(Self::$variant => PossibleValue::new($name).help($help)),*
+                })
+            }
+        }
+    };
 }
+
+spell!(Engine {
+    Auto => "auto", "Every engine; the first evidence settles a check";
+    Flow => "flow", "Flow equations; nothing is proved by enumerating states";
+    Reach => "reach", "State search; the solver is never called";
+});
+
+spell!(report::Format {
+    Text => "text", "For people";
+    Csv => "csv", "One row per check";
+    Json => "json", "Every detail, with the moves of each step";
+    Mcc => "mcc", "The Model Checking Contest's result lines";
+});
+
+spell!(export::Format {
+    Lp => "lp", "CPLEX LP";
+    Mps => "mps", "Free MPS";
+});

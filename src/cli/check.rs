@@ -11,18 +11,24 @@ use itertools::{Itertools, chain};
 
 use super::arguments::{LimitArguments, ModelArguments, PropertyArguments, RefinementArguments};
 use super::session::Session;
+use super::status::{Failure, Status, all_written};
 use super::terminal::{self, Spinner};
-use super::{Failure, Status, files};
+use super::{batch, files};
 use crate::front::Question;
 use crate::front::load::check_names;
 use crate::front::source::Diagnostic;
 use crate::model::{Network, Query};
-use crate::output::report::{Answer, Format, Report, text};
+use crate::output::report::{Answer, Format, Report, json, text};
 use crate::portfolio::{Engine, Options};
 use crate::portfolio::{Evidence, Outcome};
 use crate::{Design, Questions};
 
 const TIME_FOR_NAMES: Duration = Duration::from_millis(500);
+
+/// For the steps of long runs, when the engines have used all the time.
+const TIME_FOR_STEPS: Duration = Duration::from_millis(200);
+
+type Written = Result<(), Diagnostic>;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -53,6 +59,9 @@ pub struct Arguments {
     /// Save each proof as a file in this directory, for `quipu verify`
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     certificates: Option<PathBuf>,
+    /// Print the rows of a batch's results, as `compare` asks of its runs
+    #[arg(long, hide = true)]
+    batch_rows: bool,
     #[command(flatten)]
     limits: LimitArguments,
 }
@@ -60,11 +69,13 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     let inputs = chain([&arguments.model.model], &arguments.properties.files).cloned().collect_vec();
     files::vet(chain(&arguments.csv, &arguments.html), &inputs)?;
-    arguments.certificates.iter().try_for_each(|folder| files::make_folder(folder))?;
+    if let Some(folder) = &arguments.certificates {
+        files::make_folder(folder)?;
+    }
     let session = Session::new(&arguments.limits, started);
-    let mut report = match decide(&arguments, &session) {
-        Ok(report) => report,
-        Err(Failure::Stopped(cause)) => unread(&arguments, &cause, started),
+    let (mut report, mut written) = match decide(&arguments, &session) {
+        Ok(decided) => decided,
+        Err(Failure::Stopped(cause)) => (unread(&arguments, &cause, started), Vec::new()),
         Err(failure) => return Err(failure),
     };
     if arguments.explain {
@@ -73,25 +84,30 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     let warnings = report.answers.iter().flat_map(|answer| {
         answer.warnings().iter().map(|warning| Diagnostic::warning(format!("{}: {warning}", answer.name())))
     });
-    terminal::warn(&warnings.collect_vec());
-    match arguments.format {
-        Format::Text => terminal::print_styled(&text::styled(&report))?,
-        format => terminal::print(|out| report.write(format, out))?,
-    }
+    terminal::diagnose(&warnings.collect_vec());
+    let deadline = (started + arguments.limits.timeout).max(Instant::now() + TIME_FOR_STEPS);
+    written.push(match arguments.format {
+        _ if arguments.batch_rows => terminal::print(|out| batch::write_rows(&report, out)),
+        Format::Text => terminal::print_styled(&text::styled(&report)),
+        Format::Json => terminal::print(|out| json::write(&report, Some(deadline), out)),
+        format => terminal::print(|out| report.write(format, out)),
+    });
     if let Some(path) = &arguments.csv {
-        files::write(path, |out| report.write(Format::Csv, out))?;
+        written.push(files::write(path, |out| report.write(Format::Csv, out)));
     }
     if let Some(path) = &arguments.html {
         report.explain();
-        files::write(path, |out| out.write_all(report.html().as_bytes()))?;
+        written.push(files::write_text(path, &report.html()));
     }
     let status = report.verdict().into();
     // The process is about to end, and freeing a large network piece by piece takes time.
     std::mem::forget(report);
+    all_written(written)?;
     Ok(status)
 }
 
-fn decide(arguments: &Arguments, session: &Session) -> Result<Report, Failure> {
+/// The report, and how the saving of each certificate went.
+fn decide(arguments: &Arguments, session: &Session) -> Result<(Report, Vec<Written>), Failure> {
     let (design, checks) = session.load_checks(&arguments.model, arguments.properties.questions())?;
     let spinner = Arc::new(Spinner::default());
     let (shown, limits) = (spinner.clone(), session.options());
@@ -108,19 +124,23 @@ fn decide(arguments: &Arguments, session: &Session) -> Result<Report, Failure> {
     };
     let report = design.decide(checks, &options);
     spinner.clear();
-    if let Some(folder) = &arguments.certificates {
-        save_certificates(folder, &design, &arguments.properties.questions(), &report)?;
-    }
+    let save = |folder| save_certificates(folder, &design, &arguments.properties.questions(), &report);
+    let written = arguments.certificates.as_deref().map(save).unwrap_or_default();
     std::mem::forget(design);
-    Ok(report)
+    Ok((report, written))
 }
 
-fn save_certificates(folder: &Path, design: &Design, questions: &Questions, report: &Report) -> Result<(), Diagnostic> {
+fn save_certificates(folder: &Path, design: &Design, questions: &Questions, report: &Report) -> Vec<Written> {
     let searched = report.answers.iter().filter(|answer| answer.evidence() == Some(Evidence::Exhaustive));
     let lack = |answer: &Answer| format!("{}: no certificate is saved, as a complete search decided it", answer.name());
-    terminal::warn(&searched.map(lack).map(Diagnostic::warning).collect_vec());
+    terminal::diagnose(&searched.map(lack).map(Diagnostic::warning).collect_vec());
     let text = |answer: &Answer| Some((files::stem(answer.name()), design.certificate(questions, answer)?));
-    files::write_all(folder, "json", &report.answers.iter().filter_map(text).collect_vec()).map(drop)
+    let (names, texts): (Vec<_>, Vec<_>) = report.answers.iter().filter_map(text).unzip();
+    files::paths_in(folder, "json", names)
+        .iter()
+        .zip(texts)
+        .map(|(path, text)| files::write_text(path, &text))
+        .collect()
 }
 
 /// Rows for a run that stopped before its checks were read.

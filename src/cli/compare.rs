@@ -1,6 +1,6 @@
 //! `quipu compare` and `quipu merge`.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -13,9 +13,10 @@ use indicatif::{ProgressBar, ProgressStyle};
 use itertools::{Itertools, chain};
 
 use super::arguments::LimitArguments;
-use super::{Failure, Status, files, session, terminal};
+use super::status::{Failure, Status, all_written};
+use super::{files, session, terminal};
 use crate::cli::batch::page;
-use crate::cli::batch::{self, Choices, Column, Launcher, Plan, Row, Run, Shard, Summary};
+use crate::cli::batch::{self, Batch, Choices, Column, Launcher, Row, Run, Shard, Summary};
 use crate::front::source::{Diagnostic, Source};
 use crate::output::report::words;
 use crate::portfolio::Engine;
@@ -94,7 +95,7 @@ pub fn run(arguments: Arguments) -> Result<Status, Failure> {
     let chosen =
         [Some(limits.timeout.as_millis() as usize), limits.memory.map(usize::from), limits.jobs.map(usize::from)];
     let chosen = chosen.map(|limit| limit.unwrap_or(0)).iter().join(" ");
-    let plan = Plan::new(
+    let batch = Batch::new(
         &arguments.paths,
         &arguments.choices,
         arguments.expected.as_deref(),
@@ -102,22 +103,21 @@ pub fn run(arguments: Arguments) -> Result<Status, Failure> {
         &chosen,
         arguments.shard,
     )?;
-    terminal::warn(&plan.warnings);
-    output.vet(&plan.inputs, arguments.resume)?;
+    terminal::diagnose(&batch.warnings);
+    output.vet(&batch.inputs, arguments.resume)?;
 
     let existing = output.csv.as_deref().filter(|path| path.is_file());
-    let _lock = existing.map(|path| lock(path, File::options().append(true).open(path))).transpose()?;
     let earlier = existing.filter(|_| arguments.resume).map(|path| batch::read_results(&Source::read(path)?));
-    let (kept, remaining) = plan.resume(earlier.transpose()?.unwrap_or_default())?;
+    let (kept, remaining) = batch.resume(earlier.transpose()?.unwrap_or_default())?;
     if !kept.is_empty() {
         terminal::remark(format!(
             "resuming: {} of {} runs are done",
-            plan.runs.len() - remaining.len(),
-            plan.runs.len()
+            batch.runs.len() - remaining.len(),
+            batch.runs.len()
         ));
     }
     let mut sink = Sink::open(output, kept)?;
-    let unfinished = remaining.len() - execute(&arguments, &plan, &remaining, &mut sink)?;
+    let unfinished = remaining.len() - execute(&arguments, &batch, &remaining, &mut sink)?;
     let status = sink.close()?;
     if unfinished > 0 {
         let advice = if output.csv.is_some() { "; add --resume to go on" } else { "" };
@@ -129,20 +129,32 @@ pub fn run(arguments: Arguments) -> Result<Status, Failure> {
 pub fn merge(arguments: MergeArguments) -> Result<Status, Failure> {
     arguments.output.vet(&arguments.shards, false)?;
     let sources: Vec<_> = arguments.shards.iter().map(Source::read).try_collect()?;
-    Ok(Sink::open(&arguments.output, batch::merge(&sources)?)?.close()?)
+    Sink::open(&arguments.output, batch::merge(&sources)?)?.close()
+}
+
+/// How many shards may be at work on this machine at once: as many as it has cores for, if this one
+/// runs under GNU parallel or was told to take only some of them.
+fn shards_here(Arguments { shard, limits, parallel, .. }: &Arguments) -> usize {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let room = match limits.jobs {
+        _ if std::env::var_os("PARALLEL_SEQ").is_some() => cores,
+        Some(jobs) => cores / jobs / *parallel,
+        None => 1,
+    };
+    shard.map_or(1, |shard| room.clamp(1, shard.parts))
 }
 
 /// Does the runs, and says how many finished before any interrupt.
-fn execute(arguments: &Arguments, plan: &Plan, runs: &[&Run], sink: &mut Sink) -> Result<usize, Diagnostic> {
+fn execute(arguments: &Arguments, batch: &Batch, runs: &[&Run], sink: &mut Sink) -> Result<usize, Diagnostic> {
     let (options, at_once) = (arguments.limits.options(), arguments.parallel.get().min(runs.len().max(1)));
     let share =
-        |whole: usize, given: Option<NonZeroUsize>| if given.is_some() { whole } else { (whole / at_once).max(1) };
+        |whole: usize, among: usize, given: Option<_>| if given.is_some() { whole } else { (whole / among).max(1) };
     let cannot_run = |cause: io::Error| Diagnostic::error(format!("cannot start a run: {cause}"));
     let launcher = Launcher {
         program: std::env::current_exe().map_err(cannot_run)?,
         timeout: options.timeout,
-        memory_mib: share(options.memory >> 20, arguments.limits.memory),
-        jobs: share(options.jobs, arguments.limits.jobs),
+        memory_mib: share(options.memory >> 20, at_once * shards_here(arguments), arguments.limits.memory),
+        jobs: share(options.jobs, at_once, arguments.limits.jobs),
     };
     session::catch_interrupt(&options.interrupt);
     let stop: &AtomicBool = &options.interrupt;
@@ -157,7 +169,7 @@ fn execute(arguments: &Arguments, plan: &Plan, runs: &[&Run], sink: &mut Sink) -
                 while let Some(&run) = runs.get(next.fetch_add(1, Ordering::Relaxed))
                     && !stop.load(Ordering::Relaxed)
                 {
-                    bar.set_message(format!("{} by {}", run.case.model.display(), run.engine));
+                    bar.set_message(format!("{} by {}", run.instance.model.display(), run.engine));
                     if sender.send((run, launcher.run(run, stop))).is_err() {
                         return;
                     }
@@ -166,10 +178,10 @@ fn execute(arguments: &Arguments, plan: &Plan, runs: &[&Run], sink: &mut Sink) -
         }
         let finished = receiver.into_iter().try_fold(0, |finished, (run, rows)| {
             let Some(mut rows) = rows.map_err(cannot_run)? else { return Ok(finished) };
-            plan.label(run, &mut rows);
+            batch.label(run, &mut rows);
             bar.inc(1);
             bar.suspend(|| {
-                terminal::warn(run.unmet(&rows).as_slice());
+                terminal::diagnose(run.unmet(&rows).as_slice());
                 sink.add(rows).map(|()| finished + 1)
             })
         });
@@ -180,20 +192,16 @@ fn execute(arguments: &Arguments, plan: &Plan, runs: &[&Run], sink: &mut Sink) -
     result
 }
 
-/// Keeps a second batch from writing to the same file. A file system without locks goes without.
-fn lock(path: &Path, file: io::Result<File>) -> Result<File, Diagnostic> {
-    let file = file.map_err(|cause| files::cannot_write(path, cause.kind()))?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(files::cannot_write(path, "another batch is writing to it")),
-        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
-    }
-}
-
 impl Output {
     fn vet(&self, inputs: &[PathBuf], resume: bool) -> Result<(), Diagnostic> {
         files::vet(chain(&self.csv, &self.html), inputs)?;
-        let has_contents = |path: &&PathBuf| path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
-        match chain(&self.csv, &self.html).find(has_contents).filter(|_| !self.overwrite && !resume) {
+        let is_continued = |path: &PathBuf| resume && (Some(path) == self.csv.as_ref() || page::is_ours(path));
+        let has_contents = |path: &PathBuf| path.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
+        match chain(&self.csv, &self.html).find(|path| !self.overwrite && has_contents(path) && !is_continued(path)) {
+            Some(path) if resume => {
+                Err(Diagnostic::error(format!("{} exists, and is no batch's page", path.display()))
+                    .hint("name another file after --html"))
+            }
             None => Ok(()),
             Some(path) => Err(Diagnostic::error(format!("{} exists", path.display()))
                 .hint("replace it with --overwrite, or go on with an interrupted batch with --resume")),
@@ -206,6 +214,8 @@ struct Sink<'a> {
     output: &'a Output,
     file: Option<(&'a Path, File)>,
     rows: Vec<Row>,
+    /// Why standard output has failed. The batch goes on for as long as it has a file to write.
+    printed: Result<(), Diagnostic>,
 }
 
 impl<'a> Sink<'a> {
@@ -215,13 +225,12 @@ impl<'a> Sink<'a> {
             chain([batch::header()], rows.iter().map(Row::line)).try_for_each(|line| out.write_all(&line))
         };
         let file = match output.csv.as_deref() {
-            Some(path) => Some((path, lock(path, Ok(files::write(path, contents)?))?)),
+            Some(path) => Some((path, files::start(path, contents)?)),
             None => None,
         };
-        if output.format == Format::Csv {
-            terminal::print(|out| out.write_all(&batch::header()))?;
-        }
-        let mut sink = Self { output, file, rows: Vec::new() };
+        let printed =
+            if output.format == Format::Csv { terminal::print(|out| out.write_all(&batch::header())) } else { Ok(()) };
+        let mut sink = Self { output, file, rows: Vec::new(), printed };
         sink.show(rows)?;
         Ok(sink)
     }
@@ -235,38 +244,49 @@ impl<'a> Sink<'a> {
     }
 
     fn show(&mut self, mut rows: Vec<Row>) -> Result<(), Diagnostic> {
-        match self.output.format {
-            Format::Csv => terminal::print(|out| rows.iter().try_for_each(|row| out.write_all(&row.line())))?,
-            Format::Text if self.file.is_none() => {
-                terminal::print(|out| rows.iter().try_for_each(|row| writeln!(out, "{row}")))?
-            }
-            Format::Text | Format::Json => {}
+        if self.printed.is_ok() {
+            self.printed = terminal::print(|out| {
+                for row in &rows {
+                    match self.output.format {
+                        Format::Csv => out.write_all(&row.line())?,
+                        Format::Text if self.file.is_none() => writeln!(out, "{row}")?,
+                        Format::Text | Format::Json => {}
+                    }
+                }
+                Ok(())
+            });
         }
-        // Traces can be long, and Linux counts a parent's memory into the peak of each child.
+        if self.file.is_none() && self.output.html.is_none() {
+            self.printed.clone()?;
+        }
+        // Traces can be long, and neither the summary nor the page shows them.
         if self.output.format != Format::Json {
-            rows.iter_mut().for_each(|row| row.fill([(Column::Trace, String::new())]));
+            for row in &mut rows {
+                row.fill([(Column::Trace, String::new())]);
+            }
         }
         self.rows.append(&mut rows);
         Ok(())
     }
 
-    fn close(mut self) -> Result<Status, Diagnostic> {
+    fn close(mut self) -> Result<Status, Failure> {
         self.rows.sort_by_key(|row| row.number(Column::Run));
         let summary = Summary::of(&self.rows);
-        match self.output.format {
+        if self.output.format != Format::Text {
+            terminal::remark(summary.styled().trim_end());
+        }
+        let printed = self.printed.and_then(|()| match self.output.format {
             Format::Text => {
-                terminal::print_styled(&format!("{}{}", if self.file.is_none() { "\n" } else { "" }, summary.styled()))?
+                terminal::print_styled(&format!("{}{}", if self.file.is_none() { "\n" } else { "" }, summary.styled()))
             }
-            Format::Csv | Format::Json => terminal::remark(summary.styled().trim_end()),
-        }
-        if self.output.format == Format::Json {
-            terminal::print(|out| {
-                serde_json::to_writer(&mut *out, &self.rows).map_err(io::Error::from).and_then(|()| writeln!(out))
-            })?;
-        }
-        if let Some(path) = &self.output.html {
-            files::write(path, |out| out.write_all(page::html(&self.rows).as_bytes()))?;
-        }
+            Format::Json => terminal::print(|out| {
+                serde_json::to_writer(&mut *out, &self.rows)?;
+                writeln!(out)
+            }),
+            Format::Csv => Ok(()),
+        });
+        let page = self.output.html.as_ref().map_or(Ok(()), |path| files::write_text(path, &page::html(&self.rows)));
+        all_written([printed, page])?;
         Ok(match (summary.disagreements.len(), summary.open) {
             (0, 0) => Status::Holds,
             (0, _) => Status::Unknown,

@@ -1,6 +1,5 @@
 //! `quipu draw`.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -9,10 +8,11 @@ use itertools::{Itertools, chain};
 
 use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
-use super::{Failure, Status, files, terminal};
+use super::status::{Failure, Status};
+use super::{files, terminal};
 use crate::Design;
 use crate::front::source::Diagnostic;
-use crate::output::draw::graph::{Flow, Graph};
+use crate::output::draw::graph::{Graph, Usage};
 use crate::output::draw::{dot, svg};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -48,10 +48,9 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     let session = Session::new(&arguments.limits, started);
     let design = session.load(&arguments.model)?;
     let picture = session.within("drawing", move || draw(&design, &arguments.only, format))??;
-    let contents = |out: &mut dyn Write| out.write_all(picture.as_bytes());
     match &arguments.output {
-        Some(path) => drop(files::write(path, contents)?),
-        None => terminal::print(contents)?,
+        Some(path) => files::write_text(path, &picture)?,
+        None => terminal::print(|out| out.write_all(picture.as_bytes()))?,
     }
     Ok(Status::Holds)
 }
@@ -65,8 +64,9 @@ fn draw(design: &Design, only: &[String], format: Format) -> Result<String, Diag
     let chosen = network
         .automaton_ids()
         .filter(|&id| only.is_empty() || only.iter().any(|part| network.automaton(id).name.contains(part)));
-    let counters = (only.is_empty() && !network.counters().is_empty()).then(|| Graph::of_counters(network));
-    let graphs = chain(chosen.map(|id| Graph::of_automaton(network, id, &Flow::default())), counters).collect_vec();
+    let has_net = network.automata().is_empty() || !network.counters().is_empty();
+    let counters = (only.is_empty() && has_net).then(|| Graph::of_counters(network));
+    let graphs = chain(chosen.map(|id| Graph::of_automaton(network, id, &Usage::default())), counters).collect_vec();
     if format == Format::Dot {
         return Ok(dot::text(title, &graphs));
     }

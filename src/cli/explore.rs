@@ -7,7 +7,8 @@ use clap::Args;
 
 use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
-use super::{Failure, Status, files, terminal};
+use super::status::{Failure, Status, all_written};
+use super::{files, terminal};
 use crate::output::report::Format;
 
 /// For the search to notice the time limit itself, and say how many states it had found.
@@ -34,9 +35,8 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     let options = session.options();
     let found = session.supervise("exploring", GRACE, move || design.explore(&options))?;
     let found = found.map_err(|stopped| Failure::Stopped(stopped.to_string()))?;
-    terminal::print(|out| found.write(arguments.format, out))?;
-    if let Some(path) = &arguments.csv {
-        files::write(path, |out| found.write(Format::Csv, out))?;
-    }
+    let printed = terminal::print(|out| found.write(arguments.format, out));
+    let saved = arguments.csv.map_or(Ok(()), |path| files::write(&path, |out| found.write(Format::Csv, out)));
+    all_written([printed, saved])?;
     Ok(Status::Holds)
 }

@@ -8,7 +8,8 @@ use itertools::{Itertools, chain};
 
 use super::arguments::{LimitArguments, ModelArguments, PropertyArguments, RefinementArguments};
 use super::session::Session;
-use super::{Failure, Status, files, terminal};
+use super::status::{Failure, Status, all_written};
+use super::{files, terminal};
 use crate::front::source::Diagnostic;
 use crate::output::export::Format;
 use crate::{Export, Options, Program, Stage};
@@ -44,10 +45,14 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     let programs = programs(&arguments, format, &Session::new(&arguments.limits, started))?;
     match (folder, output, programs.as_slice()) {
         (Some(folder), ..) => {
-            let paths = files::write_all(folder, format.extension(), &programs)?;
-            terminal::print(|out| paths.iter().try_for_each(|path| writeln!(out, "{}", path.display())))?;
+            files::make_folder(folder)?;
+            let paths = files::paths_in(folder, format.extension(), programs.iter().map(|(name, _)| name.clone()));
+            all_written(paths.iter().zip(&programs).map(|(path, (_, text))| {
+                files::write_text(path, text)?;
+                terminal::print(|out| writeln!(out, "{}", path.display()))
+            }))?;
         }
-        (None, Some(path), [(_, text)]) => drop(files::write(path, |out| out.write_all(text.as_bytes()))?),
+        (None, Some(path), [(_, text)]) => files::write_text(path, text)?,
         (None, None, [(_, text)]) => terminal::print(|out| out.write_all(text.as_bytes()))?,
         (None, ..) => {
             let error = Diagnostic::error(format!("there are {} programs, and a file holds one", programs.len()));
@@ -69,7 +74,7 @@ fn programs(arguments: &Arguments, format: Format, session: &Session) -> Result<
     let options = Options { flow: arguments.refinements.settings(), ..session.options() };
     let stage = if arguments.refined { Stage::Refined } else { Stage::First };
     let export = session.within("writing the programs", move || Export::of(&checks, format, stage, &options))??;
-    terminal::warn(&export.warnings);
+    terminal::diagnose(&export.warnings);
     let named = export.programs.into_iter().map(|Program { check, number, total, text }| {
         let stem = files::stem(&check);
         (if total == 1 { stem } else { format!("{stem}.{number}-of-{total}") }, text)

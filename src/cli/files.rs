@@ -1,6 +1,6 @@
 //! Output files. Each is replaced whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
@@ -33,14 +33,32 @@ pub fn vet<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, inputs: &[PathBuf
         if seen.contains(&place) {
             return Err(cannot_write(path, "it is named for two outputs"));
         }
-        draft(&place).map_err(|cause| cannot_write(path, cause.kind()))?;
+        draft(&place).map_err(|cause| cannot_write(path, reason(&cause)))?;
         seen.push(place);
     }
     Ok(())
 }
 
-/// Writes a file beside its destination, then renames it. Returns it open, at its end.
-pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<File, Diagnostic> {
+/// Writes a file beside its destination, then renames it.
+pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
+    replace(path, contents).map(drop)
+}
+
+pub fn write_text(path: &Path, text: &str) -> Result<(), Diagnostic> {
+    write(path, |out| out.write_all(text.as_bytes()))
+}
+
+/// As [`write`], for a file that a batch goes on adding to. Nothing here replaces it while it is open.
+pub fn start(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<File, Diagnostic> {
+    let file = replace(path, contents)?;
+    if !is_stream(path) {
+        // A file system without locks goes without.
+        let _ = file.lock();
+    }
+    Ok(file)
+}
+
+fn replace(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<File, Diagnostic> {
     let fill = |file: &File| {
         let mut out = BufWriter::new(file);
         contents(&mut out).and_then(|()| out.flush())
@@ -51,7 +69,12 @@ pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()
         let place = resolved(path);
         draft(&place).and_then(|draft| fill(draft.as_file()).and_then(|()| Ok(draft.persist(place)?)))
     };
-    written.map_err(|cause| cannot_write(path, cause.kind()))
+    written.map_err(|cause| cannot_write(path, reason(&cause)))
+}
+
+/// The system's own messages would name the draft.
+fn reason(cause: &io::Error) -> String {
+    if cause.kind() == io::ErrorKind::WouldBlock { "a batch is writing to it".into() } else { cause.kind().to_string() }
 }
 
 /// A check's name as part of a file's name, on any system.
@@ -61,15 +84,13 @@ pub fn stem(name: &str) -> String {
     if stem.is_empty() { "check".into() } else { stem }
 }
 
-/// Writes texts under their names in a folder, which it makes. Names that would clash get a number.
-pub fn write_all(folder: &Path, extension: &str, texts: &[(String, String)]) -> Result<Vec<PathBuf>, Diagnostic> {
-    make_folder(folder)?;
+/// A path in the folder for each name. Names that would clash, on any file system, get a number.
+pub fn paths_in(folder: &Path, extension: &str, names: impl IntoIterator<Item = String>) -> Vec<PathBuf> {
     let mut uses = FxHashMap::default();
-    let paths = texts.iter().map(|(name, text)| {
+    let paths = names.into_iter().map(|name| {
         let ordinal = *uses.entry(name.to_lowercase()).and_modify(|uses| *uses += 1).or_insert(1);
         let suffix = if ordinal == 1 { String::new() } else { format!("+{ordinal}") };
-        let path = folder.join(format!("{name}{suffix}.{extension}"));
-        write(&path, |out| out.write_all(text.as_bytes())).map(|_| path)
+        folder.join(format!("{name}{suffix}.{extension}"))
     });
     paths.collect()
 }
@@ -93,6 +114,9 @@ fn draft(place: &Path) -> io::Result<NamedTempFile> {
     let earlier = fs::metadata(place).map(|found| found.permissions()).ok();
     if earlier.as_ref().is_some_and(fs::Permissions::readonly) {
         return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    if File::open(place).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))) {
+        return Err(io::ErrorKind::WouldBlock.into());
     }
     // Made like any new file, where the library's own way would hide it from other users.
     let folder = place.parent().unwrap_or(place);

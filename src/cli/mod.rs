@@ -1,15 +1,17 @@
 //! The command line: the only code that prints or exits.
 
 mod arguments;
-pub mod batch;
+mod batch;
 mod check;
 mod compare;
 mod draw;
 mod explore;
 mod export;
 mod files;
+mod process;
 mod replay;
 mod session;
+mod status;
 mod terminal;
 mod verify;
 
@@ -17,8 +19,8 @@ use std::time::Instant;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::status::{Failure, Status};
 use crate::front::source::Diagnostic;
-use crate::portfolio::Verdict;
 
 const EXIT_STATUS: &str = "Exit status: 0 all hold; 1 something is violated; 3 nothing is violated but something is \
                            unknown; 2 bad input.";
@@ -60,46 +62,13 @@ enum Command {
     Man { command: Option<String> },
 }
 
-/// The exit status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Status {
-    Holds = 0,
-    Violated = 1,
-    BadInput = 2,
-    Unknown = 3,
-}
-
-impl From<Verdict> for Status {
-    fn from(verdict: Verdict) -> Self {
-        match verdict {
-            Verdict::Holds => Self::Holds,
-            Verdict::Violated => Self::Violated,
-            Verdict::Unknown => Self::Unknown,
-        }
-    }
-}
-
-/// Why a command has no result.
-#[derive(Debug)]
-enum Failure {
-    Input(Diagnostic),
-    /// A limit was reached, or the user interrupted.
-    Stopped(String),
-}
-
-impl From<Diagnostic> for Failure {
-    fn from(diagnostic: Diagnostic) -> Self {
-        Self::Input(diagnostic)
-    }
-}
-
 /// Runs the command that the process was started with, and exits.
 pub fn main() -> ! {
     let started = Instant::now();
     let status = match run(Arguments::parse().command, started) {
         Ok(status) => status,
-        Err(Failure::Input(diagnostic)) => {
-            terminal::diagnose(&diagnostic);
+        Err(Failure::Errors(errors)) => {
+            terminal::diagnose(&errors);
             Status::BadInput
         }
         Err(Failure::Stopped(cause)) => {

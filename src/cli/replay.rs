@@ -9,14 +9,15 @@ use itertools::Itertools;
 
 use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
-use super::{Failure, Status, terminal};
+use super::status::{Failure, Status};
+use super::terminal;
 use crate::engine::replay::{self, Finding, Segment};
 use crate::front::Question;
 use crate::front::source::{Diagnostic, Source};
 use crate::model::trace::Rounds;
 use crate::model::{Network, PlaceId, Query};
-use crate::output::report::ending::{Ending, Offer};
-use crate::output::report::story::Story;
+use crate::output::report::end::{End, Offer};
+use crate::output::report::view::TraceView;
 use crate::output::report::{text, words};
 use crate::{Design, Questions};
 
@@ -64,15 +65,15 @@ fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Di
     let segments = replay::parse(&source, network)?;
     let check = watching(design, &arguments.watch)?;
     let finding = with_copies(network, &segments, &arguments.copies)?;
-    let story = Story::new(&check, &finding.witness);
-    let mut lines = text::story_lines(&story, if arguments.all { usize::MAX } else { LONGEST_WHOLE_TRACE });
+    let trace = TraceView::new(&check, &finding.witness, if arguments.all { usize::MAX } else { LONGEST_WHOLE_TRACE });
+    let mut lines = text::trace_lines(&trace);
     let status = match &finding.refused {
         None => {
-            lines.push(format!("The trace is a run of the model: {}.", story.summary()));
+            lines.push(format!("The trace is a run of the model: {}.", trace.summary()));
             Status::Holds
         }
         Some(events) => {
-            let number = story.passages.last().map_or(0, |passage| passage.last_number) + 1;
+            let number = trace.samples.last().map_or(0, |(number, _)| *number) + 1;
             let reasons = events.iter().map(|event| Offer::new(network, &finding.marking, event).sentence());
             let reason =
                 if finding.marking.failed { "nothing follows ERROR".into() } else { reasons.unique().join("; ") };
@@ -82,7 +83,7 @@ fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Di
             if finding.exhaustive { Status::Violated } else { Status::Unknown }
         }
     };
-    if matches!(story.ending, Ending::Open) && finding.witness.cycle.is_empty() {
+    if matches!(trace.end, End::Open) && finding.witness.cycle.is_empty() {
         let enabled =
             finding.marking.enabled(network).into_iter().map(|event| words::printable(&network.event(event).name));
         let enabled = enabled.unique().collect_vec();

@@ -9,17 +9,15 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::Failure;
 use super::arguments::{LimitArguments, ModelArguments};
+use super::status::Failure;
 use super::terminal::{self, Spinner};
+use crate::engine::memory;
 use crate::front::Question;
 use crate::portfolio::Options;
 use crate::{Design, Questions};
 
 const POLL: Duration = Duration::from_millis(10);
-
-/// Only the pages that are touched cost memory.
-const STACK: usize = 16 << 20;
 
 /// What a shell reports for a process that SIGINT ended.
 const INTERRUPTED: i32 = 130;
@@ -38,12 +36,14 @@ pub fn catch_interrupt(flag: &Arc<AtomicBool>) {
     }
 }
 
-/// glibc would reserve 64 MiB for each waiting thread, which a cap on the address space soon forbids.
+/// glibc reserves 64 MiB for each arena, and would give one to every waiting thread. Under a cap on
+/// the address space they may take an eighth of it.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[expect(unsafe_code)]
 fn limit_arenas(jobs: usize) {
+    let arenas = memory::address_space().map_or(jobs, |cap| jobs.min(1 + (cap >> 29)));
     // SAFETY: it takes two numbers, and no other thread has started.
-    unsafe { libc::mallopt(libc::M_ARENA_MAX, jobs.try_into().unwrap_or(i32::MAX)) };
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, arenas.try_into().unwrap_or(i32::MAX)) };
 }
 
 impl Session {
@@ -64,7 +64,7 @@ impl Session {
     pub fn load(&self, model: &ModelArguments) -> Result<Design, Failure> {
         let model = model.clone();
         let design = self.within("reading the model", move || model.open())??;
-        terminal::warn(design.warnings());
+        terminal::diagnose(design.warnings());
         Ok(design)
     }
 
@@ -77,9 +77,9 @@ impl Session {
         let model = model.clone();
         let read = move || model.open().map(|design| (design.checks(&questions), design));
         let (checks, design) = self.within("reading the model and its properties", read)??;
-        terminal::warn(design.warnings());
+        terminal::diagnose(design.warnings());
         let checks = checks?;
-        terminal::warn(&checks.iter().flat_map(|check| check.warnings.iter().cloned()).dedup().collect_vec());
+        terminal::diagnose(&checks.iter().flat_map(|check| check.warnings.iter().cloned()).dedup().collect_vec());
         Ok((design, checks))
     }
 
@@ -101,7 +101,7 @@ impl Session {
     ) -> Result<T, Failure> {
         let (sender, receiver) = mpsc::channel();
         let stopped = |cause: &str| Failure::Stopped(format!("{cause} while {doing}"));
-        let worker = thread::Builder::new().stack_size(STACK).spawn(move || drop(sender.send(work())));
+        let worker = thread::Builder::new().stack_size(memory::stack_size()).spawn(move || drop(sender.send(work())));
         worker.map_err(|_| stopped("no thread could be started"))?;
         let spinner = Spinner::default();
         let result = loop {
@@ -126,7 +126,7 @@ impl Session {
             Some("interrupted".into())
         } else if self.started.elapsed() >= *timeout + grace {
             Some(format!("the time limit of {} s ran out (raise it with --timeout)", timeout.as_secs_f64()))
-        } else if memory_stats::memory_stats().is_some_and(|usage| usage.physical_mem > *memory) {
+        } else if !memory::fits(0, *memory) {
             Some(format!("the memory limit of {} MiB was reached (raise it with --memory)", memory >> 20))
         } else {
             None

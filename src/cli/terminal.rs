@@ -10,14 +10,14 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::front::source::Diagnostic;
 
 /// A model with thousands of warnings has one cause for most of them.
-const MOST_WARNINGS: usize = 20;
+const MOST_DIAGNOSTICS: usize = 20;
 
 /// A run that is over sooner shows no progress.
 const PATIENCE: Duration = Duration::from_millis(400);
 
 /// Writes to standard output. A reader that has gone away, as `head` does, is no error.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Diagnostic> {
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
             Err(Diagnostic::error(format!("cannot write to standard output: {cause}")))
@@ -39,14 +39,12 @@ pub fn remark(text: impl Display) {
     let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
-pub fn diagnose(diagnostic: &Diagnostic) {
-    remark(diagnostic.render(true));
-}
-
-pub fn warn(warnings: &[Diagnostic]) {
-    warnings.iter().take(MOST_WARNINGS).for_each(diagnose);
-    if warnings.len() > MOST_WARNINGS {
-        remark(format!("... and {} more warnings", warnings.len() - MOST_WARNINGS));
+pub fn diagnose(diagnostics: &[Diagnostic]) {
+    for diagnostic in diagnostics.iter().take(MOST_DIAGNOSTICS) {
+        remark(diagnostic.render(true));
+    }
+    if diagnostics.len() > MOST_DIAGNOSTICS {
+        remark(format!("... and {} more", diagnostics.len() - MOST_DIAGNOSTICS));
     }
 }
 

@@ -158,3 +158,76 @@ fn stored_results_of_format_1_are_still_resumed_and_merged() {
     scratch.write("later.csv", stored.replace(",1\n", ",2\n"));
     scratch.quipu(&["merge", "later.csv"]).exits(2).says("format 2");
 }
+
+#[test]
+fn resuming_replaces_a_batch_s_page_and_no_other_file() {
+    let scratch = folder();
+    scratch.write("NOTES", "precious");
+    scratch.quipu(&compare(&["--csv", "new.csv", "--html", "NOTES", "--resume"])).exits(2).says("NOTES exists");
+    assert_eq!(scratch.read("NOTES"), "precious");
+    for _ in 0..2 {
+        scratch.quipu(&compare(&["--csv", "new.csv", "--html", "page.html", "--resume"])).exits(0);
+    }
+}
+
+/// Starts a batch whose last run waits on a pipe, and names the two processes `$batch` and `$child`.
+const WAITING: &str = "mkfifo z.lts; quipu compare models z.lts --engine reach --csv out.csv & batch=$!
+    exec 3>z.lts; child=$(cat /proc/$batch/task/*/children)";
+
+#[test]
+fn a_running_batch_s_file_is_not_replaced() {
+    let scratch = folder();
+    let others = "quipu check models/ring.lts --csv out.csv; first=$?; quipu compare models --csv out.csv --overwrite";
+    let script = format!("{WAITING}; {others}; echo statuses $first $?; exec 3>&-; wait $batch");
+    scratch.shell(&script).prints("statuses 2 2").says("a batch is writing to it");
+    assert_eq!(records(&scratch.read("out.csv")).len(), 6);
+}
+
+#[test]
+fn a_run_that_a_signal_ended_is_done_again() {
+    for signal in ["TERM", "KILL"] {
+        let scratch = folder();
+        scratch.shell(&format!("{WAITING}; kill -{signal} $child; wait $batch")).exits(3);
+        let again = "timeout 60 sh -c 'echo \"P = (a -> P).\" >z.lts' >/dev/null 2>&1 &
+            quipu compare models z.lts --engine reach --csv out.csv --resume";
+        scratch.shell(again).exits(0).says("2 of 3 runs are done");
+        assert_eq!(records(&scratch.read("out.csv")).len(), 7);
+    }
+}
+
+#[test]
+fn a_batch_that_filled_the_disk_resumes_to_the_same_answers() {
+    let scratch = folder();
+    let whole = scratch.quipu(&compare(&["--format", "csv"])).exits(0).records();
+    let script = format!("trap '' XFSZ; ulimit -f 1; quipu {}", compare(&["--csv", "out.csv"]).join(" "));
+    scratch.shell(&script).exits(2).says("cannot write out.csv");
+    scratch.quipu(&compare(&["--csv", "out.csv", "--resume"])).exits(0);
+    assert_eq!(answers(&records(&scratch.read("out.csv"))), answers(&whole));
+}
+
+#[test]
+fn a_run_ends_with_its_batch() {
+    for signal in ["HUP", "KILL"] {
+        // The pipe breaks once its reader has gone. One that lived on would read the spaces for a minute.
+        let script = format!(
+            "{WAITING}; kill -{signal} $batch; trap '' PIPE
+            for try in $(seq 300); do echo ' ' >&3 || exit 0; sleep 0.1; done; exit 1"
+        );
+        folder().shell(&script).exits(0);
+    }
+}
+
+#[test]
+fn a_run_s_peak_is_its_own_however_large_the_batch() {
+    let scratch = folder();
+    let sizes = (2..2002).join(",");
+    let peak = |more: &[&str]| {
+        let rows =
+            scratch.quipu(&[&["compare", "models/ring.lts", "--engine", "reach", "--format", "csv"], more].concat());
+        rows.exits(0).records()[0]["peak_mib"].parse::<f64>().unwrap()
+    };
+    // Each of these instances holds a copy of the long property.
+    let property = format!("always count(hop) >= 0 /* {} */", "x".repeat(20_000));
+    let among_many = peak(&["-p", &property, "-D", &format!("N={sizes}"), "--shard", "1/2000"]);
+    assert!(among_many < peak(&["-p", &property]) + 10.0, "{among_many}");
+}

@@ -1,5 +1,8 @@
 //! `check` and `explore` as users meet them: formats, statuses, limits and files.
 
+#[path = "exports.rs"]
+mod exports;
+
 use std::io::Read;
 use std::process::{Command, Stdio};
 
@@ -60,6 +63,9 @@ fn no_cell_starts_a_formula() {
     let scratch = Scratch::with("=door.lts", DOOR);
     let rows = scratch.quipu(&["check", "=door.lts", "--format", "csv", "--only", "Deficit"]).exits(0).records();
     assert_eq!((rows[0]["model"].as_str(), rows[0]["value"].as_str()), ("'=door.lts", "-5"));
+    scratch.write("stop.lts", r#"P = ("a;=1+1;" -> STOP)."#);
+    let text = scratch.quipu(&["check", "stop.lts", "--format", "csv"]).exits(1).stdout;
+    assert!(text.contains("a;'=1+1;") && !text.contains(";="), "{text}");
 }
 
 #[test]
@@ -159,4 +165,21 @@ fn completions_and_manual_pages_know_the_options() {
         .prints("_quipu");
     scratch.quipu(&["man"]).exits(0).prints(".TH quipu 1");
     scratch.quipu(&["man", "check"]).exits(0).prints(r"\-\-counterexamples");
+}
+
+#[test]
+fn an_output_that_fails_costs_no_other() {
+    let scratch = Scratch::with("door.lts", DOOR);
+    let script = "mkdir -p proofs/deadlock_free.json
+        quipu check door.lts --engine flow --csv kept.csv --html kept.html --certificates proofs >/dev/full";
+    scratch.shell(script).exits(2).says("standard output").says("deadlock_free.json");
+    assert_eq!(records(&scratch.read("kept.csv")).len(), 5);
+    assert!(scratch.read("kept.html").contains("Deficit") && scratch.read("proofs/Balanced.json").contains("Balanced"));
+    scratch.shell("quipu check door.lts --csv /dev/full --html page.html").exits(2).prints("4 hold");
+    assert!(scratch.read("page.html").contains("Deficit"));
+    scratch.shell("quipu explore door.lts --csv counts.csv >/dev/full").exits(2);
+    assert_eq!(records(&scratch.read("counts.csv"))[0]["states"], "2");
+    scratch.shell("quipu compare door.lts --format csv --csv all.csv --html all.html >/dev/full").exits(2);
+    assert_eq!(records(&scratch.read("all.csv")).len(), 10);
+    assert!(scratch.read("all.html").contains("no disagreement"));
 }

@@ -30,6 +30,12 @@ fn every_state_and_arc_is_drawn() {
 }
 
 #[test]
+fn a_net_without_places_has_its_transitions() {
+    let scratch = Scratch::with("net.pnml", r#"<pnml><net id="n"><transition id="t"/></net></pnml>"#);
+    scratch.quipu(&["draw", "net.pnml", "--format", "dot"]).exits(0).prints(r#"[label="t", shape=box]"#);
+}
+
+#[test]
 fn names_stay_text() {
     let scratch = Scratch::with("net.pnml", AWKWARD_NET);
     let svg = scratch.quipu(&["draw", "net.pnml"]).exits(0).stdout;

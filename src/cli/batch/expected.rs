@@ -1,11 +1,11 @@
-//! Expected answers, looked up by case and check.
+//! Expected answers, looked up by instance and check.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use super::Case;
+use super::instance::Instance;
 use super::manifest::Entry;
 use crate::front::source::Diagnostic;
 
@@ -15,8 +15,8 @@ pub struct Expected(FxHashMap<(Vec<PathBuf>, Vec<String>), BTreeMap<String, Stri
 impl Expected {
     pub fn add(&mut self, entry: &Entry) -> Result<(), Diagnostic> {
         let (Some(check), Some(answer)) = (&entry.check, &entry.answer) else { return Ok(()) };
-        for case in entry.case.sweep() {
-            let earlier = self.0.entry(case.subject()).or_default().insert(check.clone(), answer.clone());
+        for instance in entry.instance.sweep() {
+            let earlier = self.0.entry(instance.subject()).or_default().insert(check.clone(), answer.clone());
             if let Some(earlier) = earlier.filter(|earlier| earlier != answer) {
                 return Err(entry.span.error(format!("an earlier row expects `{earlier}` of the same check")));
             }
@@ -24,8 +24,8 @@ impl Expected {
         Ok(())
     }
 
-    /// The answers for a case, by the name of the check.
-    pub fn of(&self, case: &Case) -> BTreeMap<String, String> {
-        self.0.get(&case.subject()).cloned().unwrap_or_default()
+    /// The answers for an instance, by the name of the check.
+    pub fn of(&self, instance: &Instance) -> BTreeMap<String, String> {
+        self.0.get(&instance.subject()).cloned().unwrap_or_default()
     }
 }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 
-use super::sheet::{Record, Sheet};
-use super::{Case, Choices};
+use super::csv_file::{CsvFile, Record};
+use super::instance::{Choices, Instance};
 use crate::front::source::{Diagnostic, Source, Span};
 
-/// One row: a case, and perhaps one of its checks with the answer.
+/// One row: an instance, and perhaps one of its checks with the answer.
 pub struct Entry {
-    pub case: Case,
+    pub instance: Instance,
     pub check: Option<String>,
     /// A verdict, or a bound's value.
     pub answer: Option<String>,
@@ -18,22 +18,22 @@ pub struct Entry {
 }
 
 pub fn read(path: &Path) -> Result<Vec<Entry>, Diagnostic> {
-    let sheet = Sheet::read(&Source::read(path)?)?;
+    let file = CsvFile::read(&Source::read(path)?)?;
     let folder = path.parent().unwrap_or(path);
     let entry = |record: &Record| {
-        let cell = |column| sheet.cell(record, column);
+        let cell = |column| file.cell(record, column);
         let answer = answer(cell("verdict"), cell("value"), &record.span)?;
         let check = Some(cell("check").to_owned()).filter(|name| !name.is_empty());
         if answer.is_some() && check.is_none() {
             return Err(record.span.error("this row has an answer but names no `check`"));
         }
-        Ok(Entry { case: case(&sheet, record, folder)?, check, answer, span: record.span.clone() })
+        Ok(Entry { instance: instance(&file, record, folder)?, check, answer, span: record.span.clone() })
     };
-    sheet.records.iter().map(entry).collect()
+    file.records.iter().map(entry).collect()
 }
 
-fn case(sheet: &Sheet, record: &Record, folder: &Path) -> Result<Case, Diagnostic> {
-    let cell = |column| sheet.cell(record, column);
+fn instance(file: &CsvFile, record: &Record, folder: &Path) -> Result<Instance, Diagnostic> {
+    let cell = |column| file.cell(record, column);
     let locate = |name: &str| folder.join(name.trim().replace('\\', "/"));
     if cell("model").is_empty() {
         return Err(record.span.error("this row names no model"));
@@ -52,7 +52,7 @@ fn case(sheet: &Sheet, record: &Record, folder: &Path) -> Result<Case, Diagnosti
     choices.target = choices.target.or_else(|| Some(cell("target").to_owned()).filter(|name| !name.is_empty()));
     let properties: Vec<PathBuf> =
         cell("properties").split(';').filter(|name| !name.trim().is_empty()).map(locate).collect();
-    Ok(Case { model: locate(cell("model")), properties, choices })
+    Ok(Instance { model: locate(cell("model")), properties, choices })
 }
 
 fn answer(verdict: &str, value: &str, span: &Span) -> Result<Option<String>, Diagnostic> {

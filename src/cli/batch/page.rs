@@ -1,17 +1,31 @@
 //! The page of `compare --html`.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use crate::cli::batch::{Column, Row, Summary};
+use super::results::{Column, Row};
+use super::summary::Summary;
 use crate::output::draw::page::{badge, document, figure};
 use crate::output::draw::plot::{Plot, Point, Scale, Series};
 
 /// Times are recorded in milliseconds, and a logarithmic axis has no zero.
 const SHORTEST: f64 = 0.001;
 const MOST_LISTED_ROWS: usize = 5000;
+
+const TITLE: &str = "Comparison of engines";
+
+/// Whether the file is a page that [`html`] made, and so holds nothing that the results do not.
+pub fn is_ours(path: &Path) -> bool {
+    let whole = document(TITLE, html! {});
+    let head = &whole[..whole.find("</title>").expect("a page has a title")];
+    let mut start = vec![0; head.len()];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == head.as_bytes()
+}
 
 pub fn html(rows: &[Row]) -> String {
     let summary = Summary::of(rows);
@@ -45,7 +59,7 @@ pub fn html(rows: &[Row]) -> String {
             } }
         }
     };
-    document("Comparison of engines", body)
+    document(TITLE, body)
 }
 
 /// Until the check was decided, or else until the run ended.

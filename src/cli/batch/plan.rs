@@ -11,18 +11,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
 use super::expected::Expected;
+use super::instance::{Choices, Instance, Kind};
 use super::manifest::{self, Entry};
-use super::{Case, Choices, Column, Kind, Row};
+use super::results::{Column, Row};
 use crate::front::source::Diagnostic;
 
 /// At a second each, this many runs take more than a week.
-const MOST_CASES: usize = 1_000_000;
+const MOST_INSTANCES: usize = 1_000_000;
 
 /// Part K of N, counted from 1.
 #[derive(Clone, Copy, Debug)]
 pub struct Shard {
     part: usize,
-    parts: usize,
+    pub parts: usize,
 }
 
 impl FromStr for Shard {
@@ -36,12 +37,12 @@ impl FromStr for Shard {
     }
 }
 
-/// One case by one engine.
+/// One instance by one engine.
 #[derive(Clone, Debug)]
 pub struct Run {
     /// Its place in the whole batch, from 1.
     pub number: usize,
-    pub case: Case,
+    pub instance: Instance,
     pub engine: String,
     /// A digest of all that the result depends on: the files' contents, the options and the limits.
     pub key: String,
@@ -51,7 +52,7 @@ pub struct Run {
 impl Run {
     /// A warning if the run was free to answer an expected check, and has no check of that name.
     pub fn unmet(&self, rows: &[Row]) -> Option<Diagnostic> {
-        let Choices { properties, only, .. } = &self.case.choices;
+        let Choices { properties, only, .. } = &self.instance.choices;
         let checks: FxHashSet<_> = rows.iter().map(|row| &row[Column::Check]).filter(|name| !name.is_empty()).collect();
         let is_whole = properties.is_empty() && only.is_empty() && !checks.is_empty();
         let name = self.expected.keys().find(|name| is_whole && !checks.contains(name))?;
@@ -62,7 +63,7 @@ impl Run {
 
 /// The runs of a batch, or of one shard of it.
 #[derive(Debug)]
-pub struct Plan {
+pub struct Batch {
     pub runs: Vec<Run>,
     /// Every file that is read.
     pub inputs: Vec<PathBuf>,
@@ -71,7 +72,7 @@ pub struct Plan {
     batch: String,
 }
 
-impl Plan {
+impl Batch {
     /// `limits` stands for the limits that the user chose.
     pub fn new(
         paths: &[PathBuf],
@@ -82,25 +83,25 @@ impl Plan {
         shard: Option<Shard>,
     ) -> Result<Self, Diagnostic> {
         let mut expected = Expected::default();
-        let cases = cases(paths, choices, &mut expected)?;
-        let warnings = expected_file.map_or(Ok(None), |path| add_answers(path, &cases, &mut expected))?;
-        let files = cases.iter().flat_map(Case::files).unique();
+        let instances = instances(paths, choices, &mut expected)?;
+        let warnings = expected_file.map_or(Ok(None), |path| add_answers(path, &instances, &mut expected))?;
+        let files = instances.iter().flat_map(Instance::files).unique();
         let contents: FxHashMap<_, _> = files.map(|path| (path, Digest::of_file(path))).collect();
         let (mut runs, mut batch) = (Vec::new(), Digest::default());
-        for (position, case) in cases.iter().enumerate() {
+        for (position, instance) in instances.iter().enumerate() {
             for (offset, engine) in engines.iter().enumerate() {
-                let files = case.files().flat_map(|path| [path.display().to_string(), contents[path].clone()]);
-                let key = Digest::of(chain![files, case.choices.arguments(), [engine.clone(), limits.into()]]);
+                let files = instance.files().flat_map(|path| [path.display().to_string(), contents[path].clone()]);
+                let key = Digest::of(chain![files, instance.choices.arguments(), [engine.clone(), limits.into()]]);
                 batch.add(key.as_bytes());
-                // A case's engines stay together, so that their times come from one machine.
+                // An instance's engines stay together, so that their times come from one machine.
                 if shard.is_none_or(|Shard { part, parts }| position % parts + 1 == part) {
                     let number = position * engines.len() + offset + 1;
                     runs.push(Run {
                         number,
-                        case: case.clone(),
+                        instance: instance.clone(),
                         engine: engine.clone(),
                         key,
-                        expected: expected.of(case),
+                        expected: expected.of(instance),
                     });
                 }
             }
@@ -110,7 +111,7 @@ impl Plan {
             runs,
             inputs,
             warnings: Vec::from_iter(warnings),
-            total: cases.len() * engines.len(),
+            total: instances.len() * engines.len(),
             batch: batch.text(),
         })
     }
@@ -121,10 +122,10 @@ impl Plan {
         for (position, row) in rows.iter_mut().enumerate() {
             let expected = run.expected.get(&row[Column::Check]).cloned().unwrap_or_default();
             row.fill([
-                (Column::Model, run.case.model.display().to_string()),
+                (Column::Model, run.instance.model.display().to_string()),
                 (Column::Engine, run.engine.clone()),
-                (Column::Properties, run.case.properties.iter().map(|path| path.display()).join(";")),
-                (Column::Options, run.case.choices.instance_arguments().join(" ")),
+                (Column::Properties, run.instance.properties.iter().map(|path| path.display()).join(";")),
+                (Column::Options, run.instance.choices.instance_arguments().join(" ")),
                 (Column::Expected, expected),
                 (Column::Run, run.number.to_string()),
                 (Column::Runs, self.total.to_string()),
@@ -144,7 +145,9 @@ impl Plan {
             let rows = by_key.remove(&run.key).unwrap_or_default().into_iter();
             let mut rows = rows.sorted_by_key(|row| row.number(Column::Row)).collect_vec();
             rows.dedup_by_key(|row| row.number(Column::Row));
-            if rows.first().is_some_and(|row| row.number(Column::Rows) == rows.len()) {
+            if rows.first().is_some_and(|row| row.number(Column::Rows) == rows.len())
+                && !rows.iter().any(Row::is_failed)
+            {
                 self.label(run, &mut rows);
                 kept.append(&mut rows);
             } else {
@@ -162,17 +165,18 @@ impl Plan {
     }
 }
 
-/// Reads a file of expected answers, and warns of those that no case can be held against.
-fn add_answers(path: &Path, cases: &[Case], expected: &mut Expected) -> Result<Option<Diagnostic>, Diagnostic> {
+/// Reads a file of expected answers, and warns of those that no instance can be held against.
+fn add_answers(path: &Path, instances: &[Instance], expected: &mut Expected) -> Result<Option<Diagnostic>, Diagnostic> {
     let entries = manifest::read(path)?.into_iter().filter(|entry| entry.answer.is_some()).collect_vec();
     if entries.is_empty() {
         return Err(Diagnostic::error(format!("{} has no expected answer", path.display()))
             .hint("it needs the columns model, check and verdict"));
     }
     entries.iter().try_for_each(|entry| expected.add(entry))?;
-    let subjects = cases.iter().map(Case::subject).counts();
-    let mut unused =
-        entries.iter().filter(|entry| !entry.case.sweep().any(|case| subjects.contains_key(&case.subject())));
+    let subjects = instances.iter().map(Instance::subject).counts();
+    let mut unused = entries
+        .iter()
+        .filter(|entry| !entry.instance.sweep().any(|instance| subjects.contains_key(&instance.subject())));
     Ok(unused.next().map(|first| {
         let message =
             format!("{} of the {} expected answers are for no run of this batch", unused.count() + 1, entries.len());
@@ -183,8 +187,8 @@ fn add_answers(path: &Path, cases: &[Case], expected: &mut Expected) -> Result<O
     }))
 }
 
-fn cases(paths: &[PathBuf], choices: &Choices, expected: &mut Expected) -> Result<Vec<Case>, Diagnostic> {
-    let plain = |model: PathBuf| Case { model, properties: Vec::new(), choices: Choices::default() };
+fn instances(paths: &[PathBuf], choices: &Choices, expected: &mut Expected) -> Result<Vec<Instance>, Diagnostic> {
+    let plain = |model: PathBuf| Instance { model, properties: Vec::new(), choices: Choices::default() };
     let (mut found, mut property_files) = (Vec::new(), Vec::new());
     for path in paths {
         let metadata =
@@ -200,19 +204,19 @@ fn cases(paths: &[PathBuf], choices: &Choices, expected: &mut Expected) -> Resul
             }
         }
     }
-    let mut cases = Vec::new();
-    for mut case in found {
-        case.properties.extend(property_files.iter().cloned());
-        case.choices = case.choices.overridden_by(choices);
-        cases.extend(case.sweep().take(MOST_CASES + 1));
-        if cases.len() > MOST_CASES {
-            return Err(Diagnostic::error(format!("the batch has more than {MOST_CASES} cases")));
+    let mut instances = Vec::new();
+    for mut instance in found {
+        instance.properties.extend(property_files.iter().cloned());
+        instance.choices = instance.choices.overridden_by(choices);
+        instances.extend(instance.sweep().take(MOST_INSTANCES + 1));
+        if instances.len() > MOST_INSTANCES {
+            return Err(Diagnostic::error(format!("the batch has more than {MOST_INSTANCES} instances of models")));
         }
     }
-    if cases.is_empty() {
+    if instances.is_empty() {
         return Err(Diagnostic::error("there is no model to run").hint("models end in .lts, .fsp or .pnml"));
     }
-    Ok(cases.into_iter().unique_by(|case| (case.subject(), case.choices.clone())).collect())
+    Ok(instances.into_iter().unique_by(|instance| (instance.subject(), instance.choices.clone())).collect())
 }
 
 fn models_under(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
@@ -225,14 +229,14 @@ fn models_under(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     paths.try_collect().map_err(|cause| Diagnostic::error(format!("cannot list {}: {cause}", folder.display())))
 }
 
-/// Rows that differ only in their check become one case, which runs just those checks.
-fn grouped(entries: Vec<Entry>) -> impl Iterator<Item = Case> {
-    let order = entries.iter().map(|entry| entry.case.clone()).unique().collect_vec();
-    let mut checks = entries.into_iter().map(|entry| (entry.case, entry.check)).into_group_map();
-    order.into_iter().map(move |mut case| {
-        let named: Option<Vec<_>> = checks.remove(&case).into_iter().flatten().unique().collect();
-        case.choices.only.extend(named.unwrap_or_default());
-        case
+/// Rows that differ only in their check become one instance, which runs just those checks.
+fn grouped(entries: Vec<Entry>) -> impl Iterator<Item = Instance> {
+    let order = entries.iter().map(|entry| entry.instance.clone()).unique().collect_vec();
+    let mut checks = entries.into_iter().map(|entry| (entry.instance, entry.check)).into_group_map();
+    order.into_iter().map(move |mut instance| {
+        let named: Option<Vec<_>> = checks.remove(&instance).into_iter().flatten().unique().collect();
+        instance.choices.only.extend(named.unwrap_or_default());
+        instance
     })
 }
 

@@ -5,9 +5,9 @@ use std::ops::Index;
 
 use itertools::{Itertools, chain};
 
-use super::sheet::{Record, Sheet};
+use super::csv_file::{CsvFile, Record};
 use crate::front::source::{Diagnostic, Source};
-use crate::output::report::{csv, words};
+use crate::output::report::{Answer, Report, csv, words};
 
 /// Raised when a column is removed or changes its meaning.
 const VERSION: &str = "1";
@@ -29,7 +29,7 @@ const EXTRA_COLUMNS: [&str; 13] = [
     "format",
 ];
 
-/// In the order of the file.
+/// The columns that are read or filled in by name, numbered as in the file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Column {
     Model,
@@ -38,11 +38,7 @@ pub enum Column {
     Verdict,
     Value,
     Engine,
-    Evidence,
-    Variables,
-    Constraints,
-    States,
-    Seconds,
+    Seconds = 10,
     Trace,
     Note,
     Properties,
@@ -87,19 +83,33 @@ impl Index<Column> for Row {
 }
 
 impl Row {
-    /// A row of `check`'s own CSV.
-    pub(super) fn of_report(record: &::csv::StringRecord) -> Self {
+    pub(super) fn of_answer(report: &Report, answer: &Answer) -> Self {
         let mut row = Self::default();
-        row.0.iter_mut().zip(record).for_each(|(cell, text)| *cell = csv::unguarded(text).into());
-        row.fill([(
-            Column::DecidedBy,
-            if row.answer().is_some() { row[Column::Engine].clone() } else { String::new() },
-        )]);
+        row.0.splice(..csv::COLUMNS.len(), csv::cells(report, answer));
+        if row.answer().is_some() {
+            row.fill([(Column::DecidedBy, row[Column::Engine].clone())]);
+        }
         row
     }
 
+    /// A row that a run has written, with every column.
+    pub(super) fn of_cells(record: &::csv::StringRecord) -> Self {
+        Self((0..column_names().count()).map(|column| csv::unguarded(record.get(column).unwrap_or_default())).collect())
+    }
+
+    pub(super) fn cells(&self) -> &[String] {
+        &self.0
+    }
+
+    /// Whether it tells of a mishap, such as a signal or a file that could not be read, and not of the model.
+    pub fn is_failed(&self) -> bool {
+        self[Column::Verdict] == "error" || (self.answer().is_none() && self[Column::Note].starts_with("interrupted"))
+    }
+
     pub fn fill(&mut self, cells: impl IntoIterator<Item = (Column, String)>) {
-        cells.into_iter().for_each(|(column, text)| self.0[column as usize] = text);
+        for (column, text) in cells {
+            self.0[column as usize] = text;
+        }
     }
 
     /// The row on exactly one line.
@@ -155,17 +165,17 @@ pub fn read_results(source: &Source) -> Result<Vec<Row>, Diagnostic> {
     if header().starts_with(source.text().as_bytes()) {
         return Ok(Vec::new());
     }
-    let sheet = Sheet::read(source)?;
-    if let Some(name) = column_names().find(|name| !sheet.has(name)) {
+    let file = CsvFile::read(source)?;
+    if let Some(name) = column_names().find(|name| !file.has(name)) {
         return Err(Diagnostic::error(format!(
             "{} is no results file of `compare`: it has no column `{name}`",
             source.name()
         )));
     }
-    let is_torn = |record: &&Record| !source.text().ends_with('\n') && sheet.cell(record, "format").is_empty();
-    let whole = sheet.records.len() - sheet.records.last().filter(is_torn).iter().count();
-    let rows = sheet.records[..whole].iter().map(|record| {
-        let row = Row(column_names().map(|name| sheet.cell(record, name).to_owned()).collect());
+    let is_torn = |record: &&Record| !source.text().ends_with('\n') && file.cell(record, "format").is_empty();
+    let whole = file.records.len() - file.records.last().filter(is_torn).iter().count();
+    let rows = file.records[..whole].iter().map(|record| {
+        let row = Row(column_names().map(|name| file.cell(record, name).to_owned()).collect());
         let is_within = |part, all| (1..=row.number(all)).contains(&row.number(part));
         if row.number(Column::Format) > 1 {
             Err(record

@@ -3,7 +3,7 @@
 use anstyle::Style;
 use itertools::Itertools;
 
-use super::{Column, Row};
+use super::results::{Column, Row};
 use crate::output::report::table::{Align, Table};
 use crate::output::report::text::verdict_style;
 use crate::output::report::words;
@@ -56,10 +56,12 @@ impl Summary {
             0 => "no disagreement".to_owned(),
             count => words::counted(count, "disagreement").to_uppercase(),
         }];
-        parts.extend(
-            (self.confirmed > 0).then(|| format!("{} confirmed", words::counted(self.confirmed, "expected answer"))),
-        );
-        parts.extend((self.open > 0).then(|| format!("{} left without an answer", self.open)));
+        if self.confirmed > 0 {
+            parts.push(format!("{} confirmed", words::counted(self.confirmed, "expected answer")));
+        }
+        if self.open > 0 {
+            parts.push(format!("{} left without an answer", self.open));
+        }
         parts.join(", ")
     }
 

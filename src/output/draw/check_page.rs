@@ -3,15 +3,15 @@
 use itertools::{Itertools, chain};
 use maud::{Markup, html};
 
-use super::graph::{Flow, Graph};
+use super::graph::{Graph, Usage};
 use super::page::{badge, document, figure};
 use super::plot::{Plot, Point, Scale, Series};
 use super::sequence::{Lane, Sequence};
 use super::svg;
-use crate::model::trace::Rounds;
-use crate::output::report::story::Story;
+use crate::output::report::view::TraceView;
 use crate::output::report::{Answer, Report, text, words};
 
+const LONGEST_WHOLE_RUN: usize = 150;
 const MOST_WAITERS: usize = 20;
 
 /// A larger graph is no help at a glance.
@@ -57,45 +57,40 @@ fn details(answer: &Answer) -> Markup {
         }
         @if !outcome.note.is_empty() { p.quiet { (outcome.note) } }
         @for warning in answer.warnings() { p.warning { (warning) } }
-        @for witness in &outcome.witnesses { (run(answer.run_title(), &Story::new(check, witness))) }
+        @for witness in &outcome.witnesses { (run(answer.run_title(), &TraceView::new(check, witness, LONGEST_WHOLE_RUN))) }
     }
 }
 
-fn run(title: &str, story: &Story) -> Markup {
-    let sequence = Sequence::new(story);
+fn run(title: &str, trace: &TraceView) -> Markup {
+    let sequence = Sequence::new(trace);
     html! {
-        h3 { (title) ": " (story.summary()) }
-        @if !story.passages.is_empty() {
+        h3 { (title) ": " (trace.summary()) }
+        @if !trace.rows.is_empty() {
             div.figures {
                 (figure(&sequence.caption(), sequence.svg()))
-                @if !story.watched.is_empty() { (figure("Counts along the run", counts(story))) }
+                @if !trace.watched.is_empty() { (figure("Counts along the run", counts(trace))) }
             }
         }
-        @if let Some(headline) = story.ending.headline() {
+        @if let Some(headline) = trace.end.headline() {
             p { (headline) }
-            ul.ending { @for sentence in story.ending.details(MOST_WAITERS) { li { code { (sentence) } } } }
+            ul.ending { @for sentence in trace.end.details(MOST_WAITERS) { li { code { (sentence) } } } }
         }
-        @if !story.passages.is_empty() {
+        @if !trace.rows.is_empty() {
             h3 { "The run's flow: how often it takes each arc" }
-            (automata(story, &sequence.lanes))
-            details { summary { "The trace as text" } code { (story.witness.text(story.network)) } }
+            (automata(trace, &sequence.lanes))
+            details { summary { "The trace as text" } code { (trace.witness.text(trace.network)) } }
         }
     }
 }
 
-fn counts(story: &Story) -> Markup {
-    let mut samples = vec![(0, &story.initial)];
-    for passage in &story.passages {
-        samples.extend(passage.scenes.iter().map(|scene| (scene.number, &scene.values)));
-        samples.extend(matches!(passage.rounds, Rounds::Times(2..)).then_some((passage.last_number, &passage.values)));
-    }
-    let series = story.watched.iter().enumerate().map(|(column, &name)| {
-        let point = |&(step, values): &(i128, &Vec<i128>)| Point {
-            x: step as f64,
+fn counts(trace: &TraceView) -> Markup {
+    let series = trace.watched.iter().enumerate().map(|(column, &name)| {
+        let point = |(step, values): &(i128, Vec<i128>)| Point {
+            x: *step as f64,
             y: values[column] as f64,
             tip: format!("{} after step {step}", values[column]),
         };
-        Series { name: name.into(), points: samples.iter().map(point).collect() }
+        Series { name: name.into(), points: trace.samples.iter().map(point).collect() }
     });
     Plot {
         class: "counts",
@@ -107,12 +102,12 @@ fn counts(story: &Story) -> Markup {
     .svg()
 }
 
-fn automata(story: &Story, lanes: &[Lane]) -> Markup {
-    let (network, flow) = (story.network, Flow::of(story));
-    let involved =
-        lanes.iter().filter_map(|lane| if let Lane::Process(id, _) = lane { Some(*id) } else { None }).dedup();
-    let processes = involved.map(|id| Graph::of_automaton(network, id, &flow));
-    let net = Some(Graph::of_fired(network, &flow)).filter(|graph| !graph.nodes.is_empty());
+fn automata(trace: &TraceView, lanes: &[Lane]) -> Markup {
+    let involved = lanes.iter().filter_map(|lane| if let Lane::Process(id, _) = lane { Some(*id) } else { None });
+    let (network, involved) = (trace.network, involved.dedup().collect_vec());
+    let usage = Usage::of(network, trace.witness, &involved);
+    let processes = involved.iter().map(|&id| Graph::of_automaton(network, id, &usage));
+    let net = Some(Graph::of_fired(network, &usage)).filter(|graph| !graph.nodes.is_empty());
     let is_large = |graph: &Graph| graph.size() > LARGEST_GRAPH;
     html! {
         div.figures {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::trace::Rounds;
+use crate::model::trace::{Rounds, Witness};
 use crate::model::{AutomatonId, Copies, EventId, LocalArc, Network, PlaceId, Role, StateId};
-use crate::output::report::story::{Story, state_name};
+use crate::output::report::step::{blocks, state_name};
 use crate::output::report::words::{printable, some_of};
 
 /// In the name of a state that the model does not name, as in `EAT after left.put`.
@@ -64,30 +64,36 @@ type Times = Option<i128>;
 
 /// How often a run takes each arc and each event, and where it leaves each single automaton.
 #[derive(Default)]
-pub struct Flow {
+pub struct Usage {
     arcs: FxHashMap<AutomatonId, BTreeMap<LocalArc, Times>>,
     events: FxHashMap<EventId, Times>,
     stops: FxHashMap<AutomatonId, StateId>,
 }
 
-impl Flow {
-    pub fn of(story: &Story) -> Self {
-        let mut flow = Self::default();
-        for passage in &story.passages {
-            let add = |total: &mut Times| match passage.rounds {
+impl Usage {
+    /// Arcs are counted only for these automata.
+    pub fn of(network: &Network, witness: &Witness, automata: &[AutomatonId]) -> Self {
+        let mut usage = Self::default();
+        for block in blocks(witness) {
+            let add = |total: &mut Times| match block.rounds {
                 Rounds::Times(times) => *total = total.map(|sum| sum + i128::from(times)),
                 Rounds::Forever => *total = None,
             };
-            for scene in &passage.scenes {
-                add(flow.events.entry(scene.event).or_insert(Some(0)));
-                for mover in &scene.movers {
-                    let arc = LocalArc { event: scene.event, from: mover.local.from, to: mover.local.to };
-                    add(flow.arcs.entry(mover.automaton).or_default().entry(arc).or_insert(Some(0)));
-                    flow.stops.extend(mover.copy.is_none().then_some((mover.automaton, mover.local.to)));
+            for step in block.steps {
+                add(usage.events.entry(step.event).or_insert(Some(0)));
+                let participants = network.participants(step.event);
+                for &id in automata {
+                    let Ok(position) = participants.binary_search_by_key(&id, |part| part.automaton) else { continue };
+                    let arc =
+                        LocalArc { event: step.event, from: step.moves[position].from, to: step.moves[position].to };
+                    add(usage.arcs.entry(id).or_default().entry(arc).or_insert(Some(0)));
+                    if network.automaton(id).is_single() {
+                        usage.stops.insert(id, arc.to);
+                    }
                 }
             }
         }
-        flow
+        usage
     }
 }
 
@@ -101,11 +107,11 @@ fn with_times(name: &str, times: Option<&Times>) -> String {
 
 impl Graph {
     /// Arcs between the same two states share an edge. A property's implicit arcs to ERROR are
-    /// drawn only where the flow takes one.
-    pub fn of_automaton(network: &Network, id: AutomatonId, flow: &Flow) -> Self {
+    /// drawn only where the usage takes one.
+    pub fn of_automaton(network: &Network, id: AutomatonId, usage: &Usage) -> Self {
         let automaton = network.automaton(id);
         let nothing = BTreeMap::new();
-        let taken = flow.arcs.get(&id).unwrap_or(&nothing);
+        let taken = usage.arcs.get(&id).unwrap_or(&nothing);
         let mut bundles = BTreeMap::<_, Vec<_>>::new();
         for arc in automaton.arcs.iter().merge(taken.keys()).dedup() {
             let label = with_times(&network.event(arc.event).name, taken.get(arc));
@@ -120,7 +126,7 @@ impl Graph {
                 StateId::ERROR => Shape::Error,
                 _ => Shape::State,
             },
-            marked: flow.stops.get(&id) == Some(&state),
+            marked: usage.stops.get(&id) == Some(&state),
         });
         let edges = bundles.into_iter().map(|((from, to, taken), labels)| Edge {
             from: from.index(),
@@ -157,22 +163,22 @@ impl Graph {
     pub fn of_counters(network: &Network) -> Self {
         let is_drawn = |&event: &EventId| network.automata().is_empty() || !network.event(event).effects.is_empty();
         let places = (0..network.counters().len()).map(PlaceId::new);
-        Self::of_net(network, places, network.event_ids().filter(is_drawn), &Flow::default())
+        Self::of_net(network, places, network.event_ids().filter(is_drawn), &Usage::default())
     }
 
     /// The part of the net that a run uses.
-    pub fn of_fired(network: &Network, flow: &Flow) -> Self {
-        let events = flow.events.keys().copied().filter(|&event| !network.event(event).effects.is_empty()).sorted();
+    pub fn of_fired(network: &Network, usage: &Usage) -> Self {
+        let events = usage.events.keys().copied().filter(|&event| !network.event(event).effects.is_empty()).sorted();
         let places: FxHashSet<_> =
             events.clone().flat_map(|event| &network.event(event).effects).map(|effect| effect.counter).collect();
-        Self::of_net(network, places.into_iter().sorted(), events, flow)
+        Self::of_net(network, places.into_iter().sorted(), events, usage)
     }
 
     fn of_net(
         network: &Network,
         places: impl Iterator<Item = PlaceId>,
         events: impl Iterator<Item = EventId>,
-        flow: &Flow,
+        usage: &Usage,
     ) -> Self {
         let title = if network.automata().is_empty() { "net" } else { "counters" };
         let mut graph = Self { title: title.into(), nodes: Vec::new(), edges: Vec::new() };
@@ -185,13 +191,15 @@ impl Graph {
         }
         for id in events {
             let (event, transition) = (network.event(id), graph.nodes.len());
-            let label = with_times(&event.name, flow.events.get(&id));
+            let label = with_times(&event.name, usage.events.get(&id));
             graph.nodes.push(Node { label, shape: Shape::Transition, marked: false });
             for effect in &event.effects {
                 let place = node_of[&effect.counter];
                 let mut join = |from, to, weight: i128, line| {
                     let labels = Vec::from_iter((weight > 1).then(|| weight.to_string()));
-                    graph.edges.extend((weight > 0).then_some(Edge { from, to, labels, line }));
+                    if weight > 0 {
+                        graph.edges.push(Edge { from, to, labels, line });
+                    }
                 };
                 join(place, transition, effect.at_least.into(), Line::Plain);
                 join(transition, place, i128::from(effect.at_least) + i128::from(effect.change), Line::Plain);

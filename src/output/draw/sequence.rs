@@ -6,11 +6,10 @@ use maud::{Markup, html};
 use super::graph::UNNAMED;
 use super::page::{LETTER, LINE, picture, shortened, text_width};
 use crate::model::{AutomatonId, PlaceId, StateId};
-use crate::output::report::story::{Scene, Story, state_name};
-use crate::output::report::text::{elided, repetition};
+use crate::output::report::step::{StepView, state_name};
+use crate::output::report::view::{Row, TraceView, repetition};
 use crate::output::report::words::{counted, printable};
 
-const LONGEST_WHOLE_RUN: usize = 150;
 const MOST_LANES: usize = 14;
 const ROW: f64 = 26.0;
 const LONGEST_NAME: usize = 28;
@@ -18,7 +17,7 @@ const LONGEST_NOTE: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Lane {
-    Process(AutomatonId, Option<i128>),
+    Process(AutomatonId, Option<i64>),
     Counter(PlaceId),
 }
 
@@ -30,14 +29,14 @@ struct Touch {
     fails: bool,
 }
 
-enum Row<'a> {
-    Step(&'a Scene),
+enum Line<'a> {
+    Step(&'a StepView),
     Remark(String),
 }
 
 pub struct Sequence<'a> {
-    story: &'a Story<'a>,
-    rows: Vec<Row<'a>>,
+    trace: &'a TraceView<'a>,
+    rows: Vec<Line<'a>>,
     /// The rows of each repetition, its heading included.
     frames: Vec<std::ops::Range<usize>>,
     pub lanes: Vec<Lane>,
@@ -45,29 +44,23 @@ pub struct Sequence<'a> {
 }
 
 impl<'a> Sequence<'a> {
-    pub fn new(story: &'a Story<'a>) -> Self {
-        let mut sequence = Self { story, rows: Vec::new(), frames: Vec::new(), lanes: Vec::new(), lanes_left_out: 0 };
-        let (hidden, mut position) = (elided(story, LONGEST_WHOLE_RUN), 0);
-        for passage in &story.passages {
-            let is_shown = !(hidden.contains(&position) && hidden.contains(&(position + passage.scenes.len() - 1)));
-            let restart = (is_shown && passage.restarts).then(|| "the counts start again from 0".into());
-            sequence.rows.extend(restart.map(Row::Remark));
-            let (first, heading) = (sequence.rows.len(), repetition(passage).filter(|_| is_shown));
-            sequence.rows.extend(heading.clone().map(Row::Remark));
-            for scene in &passage.scenes {
-                if !hidden.contains(&position) {
-                    sequence.rows.push(Row::Step(scene));
-                } else if position == hidden.start {
-                    sequence.rows.push(Row::Remark(format!("… {} left out", counted(hidden.len(), "row"))));
+    pub fn new(trace: &'a TraceView<'a>) -> Self {
+        let mut sequence = Self { trace, rows: Vec::new(), frames: Vec::new(), lanes: Vec::new(), lanes_left_out: 0 };
+        let mut first = 0;
+        for row in &trace.rows {
+            match row {
+                Row::Step(step) => sequence.rows.push(Line::Step(step)),
+                Row::Restart => sequence.rows.push(Line::Remark("the counts start again from 0".into())),
+                Row::Repeat(rounds) => {
+                    first = sequence.rows.len();
+                    sequence.rows.push(Line::Remark(repetition(*rounds)));
                 }
-                position += 1;
+                Row::Repeated(_) => sequence.frames.push(first..sequence.rows.len()),
+                Row::Omitted(rows) => sequence.rows.push(Line::Remark(format!("… {} left out", counted(rows, "row")))),
             }
-            sequence.frames.extend(heading.map(|_| first..sequence.rows.len()));
         }
         // The end of a run is what went wrong, so its processes come first.
-        let scenes =
-            sequence.rows.iter().rev().filter_map(|row| if let Row::Step(scene) = row { Some(scene) } else { None });
-        let touches = scenes.flat_map(|scene| sequence.touches(scene).sorted_by_key(|touch| !touch.fails));
+        let touches = trace.steps().rev().flat_map(|step| sequence.touches(step).sorted_by_key(|touch| !touch.fails));
         let lanes = touches.map(|touch| touch.lane).unique().collect_vec();
         sequence.lanes_left_out = lanes.len().saturating_sub(MOST_LANES);
         sequence.lanes = lanes.into_iter().take(MOST_LANES).sorted().collect();
@@ -81,9 +74,9 @@ impl<'a> Sequence<'a> {
         }
     }
 
-    fn touches(&self, scene: &'a Scene) -> impl Iterator<Item = Touch> {
-        let network = self.story.network;
-        let processes = scene.movers.iter().map(|mover| Touch {
+    fn touches(&self, step: &'a StepView) -> impl Iterator<Item = Touch> {
+        let network = self.trace.network;
+        let processes = step.movers.iter().map(|mover| Touch {
             lane: Lane::Process(mover.automaton, mover.copy),
             note: Some(state_name(network.automaton(mover.automaton), mover.local.to))
                 .filter(|name| !name.contains(UNNAMED))
@@ -91,7 +84,7 @@ impl<'a> Sequence<'a> {
                 .into(),
             fails: mover.local.to == StateId::ERROR,
         });
-        let counters = network.event(scene.event).effects.iter().map(|effect| Touch {
+        let counters = network.event(step.event).effects.iter().map(|effect| Touch {
             lane: Lane::Counter(effect.counter),
             note: if effect.change == 0 { String::new() } else { format!("{:+}", effect.change) },
             fails: false,
@@ -100,7 +93,7 @@ impl<'a> Sequence<'a> {
     }
 
     fn name(&self, lane: Lane) -> String {
-        let network = self.story.network;
+        let network = self.trace.network;
         match lane {
             Lane::Process(id, None) => network.automaton(id).name.clone(),
             Lane::Process(id, Some(copy)) => format!("{}#{copy}", network.automaton(id).name),
@@ -109,14 +102,15 @@ impl<'a> Sequence<'a> {
     }
 
     pub fn svg(&self) -> Markup {
-        let event = |scene: &Scene| shortened(&self.story.network.event(scene.event).name, 2 * LONGEST_NAME);
-        let scenes = || self.rows.iter().filter_map(|row| if let Row::Step(scene) = row { Some(*scene) } else { None });
-        let numbers = scenes().map(|scene| text_width(&scene.number.to_string())).fold(0.0, f64::max).round() + 8.0;
-        let mut right = numbers + scenes().map(|scene| text_width(&event(scene))).fold(0.0, f64::max).round() + 24.0;
+        let event = |step: &StepView| shortened(&self.trace.network.event(step.event).name, 2 * LONGEST_NAME);
+        let numbers =
+            self.trace.steps().map(|step| text_width(&step.number.to_string())).fold(0.0, f64::max).round() + 8.0;
+        let mut right =
+            numbers + self.trace.steps().map(|step| text_width(&event(step))).fold(0.0, f64::max).round() + 24.0;
         let names = self.lanes.iter().map(|&lane| heading(&self.name(lane))).collect_vec();
         let box_width = |name: &[String]| name.iter().map(|line| text_width(line)).fold(0.0, f64::max).round() + 12.0;
         let head = names.iter().map(Vec::len).max().unwrap_or(1) as f64 * LINE + 9.0;
-        let notes = scenes().flat_map(|scene| self.touches(scene));
+        let notes = self.trace.steps().flat_map(|step| self.touches(step));
         let notes =
             notes.map(|touch| (touch.lane, touch.note.chars().count().min(LONGEST_NOTE))).into_grouping_map().max();
         // Boxes do not touch, and a lane's notes end before the next lane.
@@ -126,7 +120,7 @@ impl<'a> Sequence<'a> {
             centres.push(centre);
             (right, notes_end) = (centre + box_width(name) / 2.0, centre + notes[lane] as f64 * LETTER + 14.0);
         }
-        let remarks = self.rows.iter().map(|row| if let Row::Remark(text) = row { text_width(text) } else { 0.0 });
+        let remarks = self.rows.iter().map(|row| if let Line::Remark(text) = row { text_width(text) } else { 0.0 });
         let right = remarks.fold(right.max(notes_end), f64::max).round() + 16.0;
         let y = |row: usize| head + 12.0 + (row as f64 + 0.6) * ROW;
         let bottom = y(self.rows.len());
@@ -145,11 +139,11 @@ impl<'a> Sequence<'a> {
             }
             @for (index, row) in self.rows.iter().enumerate() {
                 @match row {
-                    Row::Remark(text) => text.faint x="8" y=(y(index) + 4.0) { (text) },
-                    Row::Step(scene) => g.step {
-                        text.faint.end x=(numbers) y=(y(index) + 4.0) { (scene.number) }
-                        text x=(numbers + 10.0) y=(y(index) + 4.0) { (event(scene)) }
-                        (self.meeting(scene, &centres, y(index)))
+                    Line::Remark(text) => text.faint x="8" y=(y(index) + 4.0) { (text) },
+                    Line::Step(step) => g.step {
+                        text.faint.end x=(numbers) y=(y(index) + 4.0) { (step.number) }
+                        text x=(numbers + 10.0) y=(y(index) + 4.0) { (event(step)) }
+                        (self.meeting(step, &centres, y(index)))
                     },
                 }
             }
@@ -157,9 +151,9 @@ impl<'a> Sequence<'a> {
         picture("sequence", "sequence diagram", right, bottom, body)
     }
 
-    fn meeting(&self, scene: &'a Scene, centres: &[f64], y: f64) -> Markup {
+    fn meeting(&self, step: &'a StepView, centres: &[f64], y: f64) -> Markup {
         let placed =
-            self.touches(scene).filter_map(|touch| Some((centres[self.lanes.binary_search(&touch.lane).ok()?], touch)));
+            self.touches(step).filter_map(|touch| Some((centres[self.lanes.binary_search(&touch.lane).ok()?], touch)));
         let placed = placed.collect_vec();
         html! {
             @if let Some((left, right)) = placed.iter().map(|(x, _)| *x).minmax().into_option() {

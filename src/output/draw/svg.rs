@@ -47,7 +47,7 @@ fn body(graph: &Graph, layout: &Layout) -> Markup {
             [edge.from, edge.to].map(|index| Placed { node: &graph.nodes[index], slot: &layout.slots[index] });
         match &layout.slots[route.clone()] {
             [] => self_loop(edge, &from, &mut loops[edge.from]),
-            slots => journey(edge, &from, slots, &to),
+            slots => routed_edge(edge, &from, slots, &to),
         }
     });
     html! {
@@ -112,7 +112,7 @@ fn self_loop(edge: &Edge, at: &Placed, (earlier, stacked): &mut (f64, f64)) -> M
 }
 
 /// An edge is level within each column, and bends between them.
-fn journey(edge: &Edge, from: &Placed, slots: &[Slot], to: &Placed) -> Markup {
+fn routed_edge(edge: &Edge, from: &Placed, slots: &[Slot], to: &Placed) -> Markup {
     let (first, last) = (&slots[0], &slots[slots.len() - 1]);
     let facing = |slot: &Slot, other: &Slot| (slot.x + (slot.width / 2.0).copysign(other.x - slot.x), slot.y);
     let bend = |slot: &Slot, node: &Placed| (facing(slot, node.slot).0.midpoint(facing(node.slot, slot).0), slot.y);

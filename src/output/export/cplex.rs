@@ -2,28 +2,28 @@
 
 use itertools::Itertools;
 
-use super::sheet::{NamedColumn, Sense, Sheet};
+use super::milp::{Milp, NamedColumn, Sense};
 
 /// CPLEX reads no line longer than 560 characters.
 const TERMS_PER_LINE: usize = 5;
 
-pub fn write(sheet: &Sheet) -> String {
+pub fn write(milp: &Milp) -> String {
     let sum = |terms: &[(usize, i128)]| {
         let term = |&(column, weight): &(usize, i128)| {
-            let (sign, name) = (if weight < 0 { '-' } else { '+' }, &sheet.columns[column].name);
+            let (sign, name) = (if weight < 0 { '-' } else { '+' }, &milp.columns[column].name);
             if weight.abs() == 1 { format!("{sign} {name}") } else { format!("{sign} {} {name}", weight.abs()) }
         };
         terms.chunks(TERMS_PER_LINE).map(|line| line.iter().map(term).join(" ")).join("\n    ")
     };
-    let mut lines: Vec<_> = sheet.comments.iter().map(|comment| format!("\\ {comment}")).collect();
-    lines.push(if sheet.is_maximum { "Maximize" } else { "Minimize" }.into());
+    let mut lines: Vec<_> = milp.comments.iter().map(|comment| format!("\\ {comment}")).collect();
+    lines.push(if milp.is_maximum { "Maximize" } else { "Minimize" }.into());
     // CBC knows only the columns that it has met in the objective or a row.
-    let mut is_met = vec![false; sheet.columns.len()];
-    sheet.rows.iter().flat_map(|row| &row.terms).chain(&sheet.objective).for_each(|&(column, _)| is_met[column] = true);
+    let mut is_met = vec![false; milp.columns.len()];
+    milp.rows.iter().flat_map(|row| &row.terms).chain(&milp.objective).for_each(|&(column, _)| is_met[column] = true);
     let unmet = is_met.iter().positions(|&is_met| !is_met).map(|column| (column, 0));
-    lines.push(format!(" objective: {}", sum(&sheet.objective.iter().copied().chain(unmet).collect_vec())));
+    lines.push(format!(" objective: {}", sum(&milp.objective.iter().copied().chain(unmet).collect_vec())));
     lines.push("Subject To".into());
-    for row in &sheet.rows {
+    for row in &milp.rows {
         lines.extend(row.comment.iter().map(|comment| format!("\\ {comment}")));
         let relation = match row.sense {
             Sense::Equal => "=",
@@ -33,7 +33,7 @@ pub fn write(sheet: &Sheet) -> String {
         lines.push(format!(" {}: {} {relation} {}", row.name, sum(&row.terms), row.rhs));
     }
     lines.push("Bounds".into());
-    lines.extend(sheet.columns.iter().map(|NamedColumn { name, lower, upper, .. }| match (lower, upper) {
+    lines.extend(milp.columns.iter().map(|NamedColumn { name, lower, upper, .. }| match (lower, upper) {
         (Some(lower), Some(upper)) if lower == upper => format!(" {name} = {lower}"),
         (Some(lower), Some(upper)) => format!(" {lower} <= {name} <= {upper}"),
         (Some(lower), None) => format!(" {lower} <= {name} <= +inf"),
@@ -41,7 +41,7 @@ pub fn write(sheet: &Sheet) -> String {
         (None, None) => format!(" {name} free"),
     }));
     lines.push("General".into());
-    lines.extend(sheet.columns.iter().filter(|column| column.is_integer).map(|column| format!(" {}", column.name)));
+    lines.extend(milp.columns.iter().filter(|column| column.is_integer).map(|column| format!(" {}", column.name)));
     lines.push("End\n".into());
     lines.join("\n")
 }

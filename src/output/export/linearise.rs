@@ -13,7 +13,7 @@ const LARGEST_SWITCH: i64 = 100_000;
 
 /// One case of a program, in which every literal that is left can be switched.
 #[derive(Clone)]
-pub struct Linear {
+pub struct Branch {
     /// By view.
     pub lower: Vec<i64>,
     /// Each has two literals or more, or none at all.
@@ -21,17 +21,17 @@ pub struct Linear {
 }
 
 /// `limits` gives proved lower bounds by view. It is asked only if the declared ones do not do.
-pub fn linearise(program: &Program, limits: &dyn Fn() -> Vec<i64>) -> Option<Vec<Linear>> {
+pub fn linearise(program: &Program, limits: &dyn Fn() -> Vec<i64>) -> Option<Vec<Branch>> {
     let views = (0..program.columns.len()).map(|index| View::of(Var::new(index))).flat_map(|view| [view, -view]);
-    let mut whole = Linear {
+    let mut whole = Branch {
         lower: views.map(|view| program.lower(view)).collect(),
         clauses: program.clauses.iter().map(|clause| (clause.literals.clone(), clause.origin)).collect(),
     };
     whole.simplify();
-    let stubborn: Vec<_> = whole.stubborn().collect();
-    if !stubborn.is_empty() {
+    let unswitchable: Vec<_> = whole.unswitchable().collect();
+    if !unswitchable.is_empty() {
         let limits = limits();
-        for view in stubborn.into_iter().map(|literal| literal.view) {
+        for view in unswitchable.into_iter().map(|literal| literal.view) {
             whole
                 .clauses
                 .push((vec![view.at_least(limits[view.index()].max(whole.lower[view.index()]))], Origin::Derived));
@@ -43,13 +43,15 @@ pub fn linearise(program: &Program, limits: &dyn Fn() -> Vec<i64>) -> Option<Vec
     for _ in 0..64 * MOST_CASES {
         let Some(case) = pending.pop() else {
             // Every branch may have died. Then one of them serves to show it.
-            cases.extend(cases.is_empty().then(|| Linear { clauses: vec![(Vec::new(), Origin::Property)], ..whole }));
+            if cases.is_empty() {
+                cases.push(Branch { clauses: vec![(Vec::new(), Origin::Property)], ..whole });
+            }
             return Some(cases);
         };
         if case.clauses.iter().any(|(literals, _)| literals.is_empty()) {
             continue;
         }
-        let split = case.stubborn().next();
+        let split = case.unswitchable().next();
         match split {
             None if cases.len() == MOST_CASES => return None,
             None => cases.push(case),
@@ -64,12 +66,12 @@ pub fn linearise(program: &Program, limits: &dyn Fn() -> Vec<i64>) -> Option<Vec
     None
 }
 
-impl Linear {
+impl Branch {
     /// The literals that cannot be switched.
-    fn stubborn(&self) -> impl Iterator<Item = Literal> + '_ {
+    fn unswitchable(&self) -> impl Iterator<Item = Literal> + '_ {
         self.clauses.iter().flat_map(|(literals, _)| literals).copied().filter(|literal| {
             let least = self.lower[literal.view.index()];
-            least == NO_BOUND || literal.bound - least > LARGEST_SWITCH
+            least == NO_BOUND || literal.bound.saturating_sub(least) > LARGEST_SWITCH
         })
     }
 

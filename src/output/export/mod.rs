@@ -2,11 +2,13 @@
 
 mod cplex;
 mod linearise;
+mod milp;
 mod mps;
-mod sheet;
+#[cfg(test)]
+mod tests;
 
 use self::linearise::{MOST_CASES, linearise};
-use self::sheet::Sheet;
+use self::milp::Milp;
 use crate::engine::Budget;
 use crate::engine::flow::Prover;
 use crate::front::Question;
@@ -14,7 +16,8 @@ use crate::kernel::encode::{Case, Ending};
 use crate::model::Query;
 
 /// A file format for integer programs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
     /// CPLEX LP.
     Lp,
@@ -41,6 +44,9 @@ pub enum ExportError {
     /// A number does not fit in a program.
     #[error("its numbers are too large for an integer program")]
     TooLarge,
+    /// Other solvers would read another program than ours.
+    #[error("it has the number {0}, and LP and MPS solvers round numbers from 2^53 up")]
+    Inexact(i128),
     /// A disjunction over unbounded quantities would need too many files.
     #[error("its disjunctions have no exact linear form, and would need more than {MOST_CASES} files")]
     TooManyCases,
@@ -55,25 +61,28 @@ pub fn export(
     refined: bool,
     budget: &Budget,
 ) -> Result<Vec<String>, ExportError> {
-    let mut sheets = Vec::new();
+    let mut programs = Vec::new();
     for (case, encoding) in prover.programs(&check.check(), refined, budget).ok_or(ExportError::Temporal)? {
         if encoding.program.overflowed {
             return Err(ExportError::TooLarge);
         }
-        let linear =
+        let branch =
             linearise(&encoding.program, &|| prover.limits(&encoding, budget)).ok_or(ExportError::TooManyCases)?;
-        sheets.extend(linear.iter().map(|linear| (runs_of(&case), Sheet::new(&encoding, linear))));
+        programs.extend(branch.iter().map(|branch| (runs_of(&case), Milp::new(&encoding, branch))));
     }
-    if sheets.is_empty() {
-        sheets.push(("No run of this model can have the required shape.", Sheet::infeasible()));
+    if programs.is_empty() {
+        programs.push(("No run of this model can have the required shape.", Milp::infeasible()));
     }
-    let total = sheets.len();
-    let texts = sheets.into_iter().enumerate().map(|(number, (runs, mut sheet))| {
+    if let Some(number) = programs.iter().find_map(|(_, milp)| milp.inexact_number()) {
+        return Err(ExportError::Inexact(number));
+    }
+    let total = programs.len();
+    let texts = programs.into_iter().enumerate().map(|(number, (runs, mut milp))| {
         let position = format!("This is program {} of {total}. {runs}", number + 1);
-        sheet.head(check, &[&position, meaning(&check.query, total)]);
+        milp.head(check, &[&position, meaning(&check.query, total)]);
         match format {
-            Format::Lp => cplex::write(&sheet),
-            Format::Mps => mps::write(&sheet),
+            Format::Lp => cplex::write(&milp),
+            Format::Mps => mps::write(&milp),
         }
     });
     Ok(texts.collect())

@@ -1,18 +1,18 @@
 //! The free MPS format.
 
-use super::sheet::{NamedColumn, Sense, Sheet};
+use super::milp::{Milp, NamedColumn, Sense};
 
-pub fn write(sheet: &Sheet) -> String {
-    let mut lines: Vec<_> = sheet.comments.iter().map(|comment| format!("* {comment}")).collect();
+pub fn write(milp: &Milp) -> String {
+    let mut lines: Vec<_> = milp.comments.iter().map(|comment| format!("* {comment}")).collect();
     // GLPK reads no OBJSENSE section.
-    lines.extend(sheet.is_maximum.then(|| "* MPS always minimises, so the objective is negated here.".into()));
+    lines.extend(milp.is_maximum.then(|| "* MPS always minimises, so the objective is negated here.".into()));
     // CBC takes a file for fixed MPS unless this line ends in FREE.
-    lines.extend([format!("NAME {} FREE", sheet.name), "ROWS".into(), " N objective".into()]);
-    let mut entries = vec![Vec::new(); sheet.columns.len()];
-    for &(column, weight) in &sheet.objective {
-        entries[column].push(("objective", if sheet.is_maximum { -weight } else { weight }));
+    lines.extend([format!("NAME {} FREE", milp.name), "ROWS".into(), " N objective".into()]);
+    let mut entries = vec![Vec::new(); milp.columns.len()];
+    for &(column, weight) in &milp.objective {
+        entries[column].push(("objective", if milp.is_maximum { -weight } else { weight }));
     }
-    for row in &sheet.rows {
+    for row in &milp.rows {
         lines.extend(row.comment.iter().map(|comment| format!("* {comment}")));
         let kind = match row.sense {
             Sense::Equal => 'E',
@@ -24,18 +24,17 @@ pub fn write(sheet: &Sheet) -> String {
     }
     for (heading, is_integer) in [("COLUMNS", false), (" MARKER 'MARKER' 'INTORG'", true)] {
         lines.push(heading.into());
-        for (column, entries) in
-            sheet.columns.iter().zip(&entries).filter(|(column, _)| column.is_integer == is_integer)
+        for (column, entries) in milp.columns.iter().zip(&entries).filter(|(column, _)| column.is_integer == is_integer)
         {
             let entries = if entries.is_empty() { &[("objective", 0)] } else { entries.as_slice() };
             lines.extend(entries.iter().map(|(row, weight)| format!(" {} {row} {weight}", column.name)));
         }
     }
     lines.extend([" MARKER 'MARKER' 'INTEND'".into(), "RHS".into()]);
-    lines.extend(sheet.rows.iter().filter(|row| row.rhs != 0).map(|row| format!(" RHS {} {}", row.name, row.rhs)));
+    lines.extend(milp.rows.iter().filter(|row| row.rhs != 0).map(|row| format!(" RHS {} {}", row.name, row.rhs)));
     // Both sides are always given: some readers take an integer without an upper bound for 0/1.
     lines.push("BOUNDS".into());
-    for NamedColumn { name, lower, upper, .. } in &sheet.columns {
+    for NamedColumn { name, lower, upper, .. } in &milp.columns {
         lines.push(lower.map_or_else(|| format!(" MI BOUND {name}"), |lower| format!(" LO BOUND {name} {lower}")));
         lines.push(upper.map_or_else(|| format!(" PL BOUND {name}"), |upper| format!(" UP BOUND {name} {upper}")));
     }

@@ -1,9 +1,11 @@
 //! The CSV report, and cells that a spreadsheet will not run.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
-use super::{Answer, Report, words};
+use itertools::Itertools;
+
+use super::answer::{Answer, Report};
+use super::words;
 
 pub const COLUMNS: [&str; 13] = [
     "model",
@@ -23,14 +25,17 @@ pub const COLUMNS: [&str; 13] = [
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(&line(COLUMNS))?;
-    report.answers.iter().try_for_each(|answer| out.write_all(&line(cells(report, answer))))
+    for answer in &report.answers {
+        out.write_all(&line(cells(report, answer)))?;
+    }
+    Ok(())
 }
 
-fn cells(report: &Report, answer: &Answer) -> [String; COLUMNS.len()] {
+pub fn cells(report: &Report, answer: &Answer) -> [String; COLUMNS.len()] {
     fn optional(cell: Option<impl ToString>) -> String {
         cell.map(|cell| cell.to_string()).unwrap_or_default()
     }
-    let work = answer.outcome.work;
+    let work = answer.outcome.work.as_ref();
     let program = work.and_then(|work| work.program);
     [
         report.model.clone(),
@@ -49,25 +54,66 @@ fn cells(report: &Report, answer: &Answer) -> [String; COLUMNS.len()] {
     ]
 }
 
+/// A spreadsheet that is set for semicolons or tabs splits at these, even between our quotes.
+const BREAKS: [char; 4] = [';', '\t', '\n', '\r'];
+
 /// One record, with its line end.
 pub fn line<S: AsRef<str>>(cells: impl IntoIterator<Item = S>) -> Vec<u8> {
-    let mut writer = ::csv::Writer::from_writer(Vec::new());
-    let written = writer.write_record(cells.into_iter().map(|cell| guarded(cell.as_ref()).into_owned()));
-    written.ok().and_then(|()| writer.into_inner().ok()).expect("writing to memory cannot fail")
+    // The csv crate cannot be told to quote at other delimiters than its own.
+    let quoted = |cell: String| {
+        if cell.contains(BREAKS) || cell.contains([',', '"']) {
+            format!("\"{}\"", cell.replace('"', "\"\""))
+        } else {
+            cell
+        }
+    };
+    (cells.into_iter().map(|cell| quoted(guarded(cell.as_ref()))).join(",") + "\n").into_bytes()
 }
 
-fn starts_formula(cell: &str) -> bool {
-    let is_negative_number =
-        cell.strip_prefix('-').is_some_and(|digits| digits.parse::<u128>().is_ok() && !digits.starts_with('+'));
-    !is_negative_number && (cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']))
+fn starts_formula(piece: &str) -> bool {
+    piece
+        .trim_start_matches(|letter: char| letter.is_whitespace() || "'\"".contains(letter))
+        .starts_with(['=', '+', '-', '@'])
 }
 
 /// Spreadsheets take a leading apostrophe to mean text.
-fn guarded(cell: &str) -> Cow<'_, str> {
-    if starts_formula(cell.trim_start_matches('\'')) { format!("'{cell}").into() } else { cell.into() }
+fn guarded(cell: &str) -> String {
+    if cell
+        .strip_prefix('-')
+        .is_some_and(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
+    {
+        return cell.into();
+    }
+    cell.split_inclusive(BREAKS).flat_map(|piece| [if starts_formula(piece) { "'" } else { "" }, piece]).collect()
 }
 
 /// A cell as it was before it was written.
-pub fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|rest| starts_formula(rest.trim_start_matches('\''))).unwrap_or(cell)
+pub fn unguarded(cell: &str) -> String {
+    let pieces = cell.split_inclusive(BREAKS);
+    pieces.map(|piece| piece.strip_prefix('\'').filter(|rest| starts_formula(rest)).unwrap_or(piece)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::random::seeded(500))]
+
+        #[test]
+        fn a_cell_reads_back_and_starts_no_formula_under_any_delimiter(cell in "[a1;,'\" \t\n=+@-]{0,6}") {
+            let text = line(["x", &cell, "y"]);
+            for delimiter in *b",;\t" {
+                let mut builder = ::csv::ReaderBuilder::new();
+                let mut reader = builder.has_headers(false).flexible(true).delimiter(delimiter).from_reader(&*text);
+                let records: Vec<_> = reader.records().map(Result::unwrap).collect();
+                for found in records.iter().flatten().filter(|found| found.parse::<i64>().is_err()) {
+                    prop_assert!(!found.trim_start().starts_with(['=', '+', '-', '@']), "{found:?}");
+                }
+                prop_assert!(delimiter != b',' || unguarded(&records[0][1]) == cell);
+            }
+        }
+    }
 }

@@ -4,10 +4,12 @@ use std::fmt;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::{Format, csv, json, text, words};
+use super::format::Format;
+use super::{csv, json, text, words};
 
 /// The size of a model's whole state graph. `Display` gives the text report.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Exploration {
     /// The model's path, as it was given.
     pub model: String,

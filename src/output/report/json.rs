@@ -1,26 +1,32 @@
-//! The JSON report: the CSV's columns, and every step of every run.
+//! The JSON report: the CSV's columns, and every step of every run. Steps are written as they are
+//! followed, since a run may have millions of moves.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::time::Instant;
 
 use serde::Serialize;
 
-use super::ending::Ending;
-use super::story::{Passage, Scene, Story, state_name};
-use super::{Answer, Report, words};
+use super::answer::{Answer, Report};
+use super::end::End;
+use super::step::{Cursor, StepView, blocks, state_name};
+use super::{view, words};
+use crate::front::Question;
 use crate::model::Network;
-use crate::model::trace::Rounds;
+use crate::model::trace::{Rounds, Witness};
 use crate::portfolio::Value;
 
 /// Raised when a field is removed or changes its meaning.
 pub const VERSION: u32 = 1;
+
+/// A run with no more moves than this is never cut short: it takes a few milliseconds to write.
+const ALWAYS_WRITTEN: usize = 100_000;
 
 #[derive(Serialize)]
 struct Document<'a> {
     version: u32,
     model: &'a str,
     target: &'a str,
-    checks: Vec<Entry<'a>>,
 }
 
 #[derive(Serialize)]
@@ -39,7 +45,6 @@ struct Entry<'a> {
     note: String,
     warnings: &'a [String],
     explanation: &'a [String],
-    runs: Vec<Run<'a>>,
 }
 
 #[derive(Serialize)]
@@ -54,47 +59,54 @@ struct Run<'a> {
     trace: String,
     copies: BTreeMap<&'a str, i64>,
     watched: Vec<&'a str>,
-    initial: Vec<i128>,
-    blocks: Vec<Block<'a>>,
-    ending: Ending<'a>,
+    initial: &'a [i128],
 }
 
 #[derive(Serialize)]
-struct Block<'a> {
+struct Block {
     times: Amount,
     restarts: bool,
-    steps: Vec<Step<'a>>,
-    values: Vec<i128>,
 }
 
 #[derive(Serialize)]
 struct Step<'a> {
     event: &'a str,
     moves: Vec<Move<'a>>,
-    values: Vec<i128>,
+    values: &'a [i128],
 }
 
 #[derive(Serialize)]
 struct Move<'a> {
     process: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    copy: Option<i128>,
+    copy: Option<i64>,
     from: &'a str,
     to: &'a str,
 }
 
-pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let checks = report.answers.iter().map(entry).collect();
-    serde_json::to_writer(
-        &mut *out,
-        &Document { version: VERSION, model: &report.model, target: &report.target, checks },
-    )?;
-    writeln!(out)
+/// Once the deadline has passed, a long run is written without its remaining steps, and says so.
+pub fn write(report: &Report, deadline: Option<Instant>, out: &mut dyn Write) -> io::Result<()> {
+    open_list(out, 0, &Document { version: VERSION, model: &report.model, target: &report.target }, "checks")?;
+    for (position, answer) in report.answers.iter().enumerate() {
+        open_list(out, position, &entry(answer), "runs")?;
+        for (position, witness) in answer.outcome.witnesses.iter().enumerate() {
+            write_run(out, position, &answer.check, witness, deadline)?;
+        }
+        write!(out, "]}}")?;
+    }
+    writeln!(out, "]}}")
+}
+
+/// Begins the element at `position` of a list: an object with these fields, and then a list that is left open.
+fn open_list(out: &mut dyn Write, position: usize, fields: &impl Serialize, list: &str) -> io::Result<()> {
+    let text = serde_json::to_string(fields)?;
+    write!(out, "{}{},\"{list}\":[", if position == 0 { "" } else { "," }, &text[..text.len() - 1])
 }
 
 fn entry(answer: &Answer) -> Entry<'_> {
     let Answer { check, outcome, explanation } = answer;
-    let program = outcome.work.and_then(|work| work.program);
+    let work = outcome.work.as_ref();
+    let program = work.and_then(|work| work.program);
     Entry {
         check: &check.name,
         property: &check.text,
@@ -103,47 +115,71 @@ fn entry(answer: &Answer) -> Entry<'_> {
             Value::Exact(number) => Amount::Number(number),
             Value::Unbounded => Amount::Word("unbounded"),
         }),
-        engine: outcome.work.map(|work| words::engine(work.method)),
+        engine: work.map(|work| words::engine(work.method)),
         evidence: outcome.evidence.map(words::evidence),
         variables: program.map(|(variables, _)| variables),
         constraints: program.map(|(_, constraints)| constraints),
-        states: outcome.work.and_then(|work| work.states),
+        states: work.and_then(|work| work.states),
         seconds: outcome.elapsed.as_micros() as f64 / 1e6,
         trace: answer.traces().next(),
         note: answer.note(),
         warnings: &outcome.warnings,
         explanation,
-        runs: outcome.witnesses.iter().map(|witness| run(Story::new(check, witness))).collect(),
     }
 }
 
-fn run(story: Story<'_>) -> Run<'_> {
-    let Story { network, witness, watched, initial, passages, ending } = story;
-    let block = |Passage { scenes, rounds, restarts, values, .. }| Block {
-        times: match rounds {
+fn write_run(
+    out: &mut dyn Write,
+    position: usize,
+    check: &Question,
+    witness: &Witness,
+    deadline: Option<Instant>,
+) -> io::Result<()> {
+    let (network, watched) = (&*check.network, view::watched(check));
+    let mut cursor = Cursor::new(network, witness, watched);
+    let run = Run {
+        trace: witness.text(network),
+        copies: words::group_sizes(network, witness).into_iter().collect(),
+        watched: watched.iter().map(|(name, _)| name.as_str()).collect(),
+        initial: &cursor.latest.values,
+    };
+    open_list(out, position, &run, "blocks")?;
+    let (mut moves, mut omitted, mut text) = (0, 0_usize, Vec::new());
+    for (position, block) in blocks(witness).iter().enumerate() {
+        let times = match block.rounds {
             Rounds::Times(times) => Amount::Number(times.into()),
             Rounds::Forever => Amount::Word("forever"),
-        },
-        restarts,
-        steps: scenes.into_iter().map(|scene| step(network, scene)).collect(),
-        values,
-    };
-    let copies = words::group_sizes(network, witness).into_iter().collect();
-    Run {
-        trace: witness.text(network),
-        copies,
-        watched,
-        initial,
-        blocks: passages.into_iter().map(block).collect(),
-        ending,
+        };
+        open_list(out, position, &Block { times, restarts: cursor.enter(block) }, "steps")?;
+        for (position, step) in block.steps.iter().enumerate() {
+            let view = cursor.step(step);
+            moves += 1 + view.movers.len();
+            if omitted > 0 || (moves > ALWAYS_WRITTEN && deadline.is_some_and(|end| Instant::now() > end)) {
+                omitted += 1;
+                continue;
+            }
+            text.clear();
+            if position > 0 {
+                text.push(b',');
+            }
+            serde_json::to_writer(&mut text, &step_of(network, view))?;
+            out.write_all(&text)?;
+        }
+        cursor.leave(block);
+        write!(out, "],\"values\":{}}}", serde_json::to_string(&cursor.latest.values)?)?;
     }
+    write!(out, "],")?;
+    if omitted > 0 {
+        write!(out, "\"omitted_steps\":{omitted},")?;
+    }
+    write!(out, "\"ending\":{}}}", serde_json::to_string(&End::of(cursor, witness))?)
 }
 
-fn step(network: &Network, scene: Scene) -> Step<'_> {
-    let moves = scene.movers.iter().map(|mover| {
+fn step_of<'a>(network: &'a Network, view: &'a StepView) -> Step<'a> {
+    let moves = view.movers.iter().map(|mover| {
         let automaton = network.automaton(mover.automaton);
         let (from, to) = (state_name(automaton, mover.local.from), state_name(automaton, mover.local.to));
         Move { process: &automaton.name, copy: mover.copy, from, to }
     });
-    Step { event: &network.event(scene.event).name, moves: moves.collect(), values: scene.values }
+    Step { event: &network.event(view.event).name, moves: moves.collect(), values: &view.values }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::Report;
+use super::answer::Report;
 use crate::engine::Method;
 use crate::portfolio::{Value, Verdict};
 
@@ -22,7 +22,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             (Verdict::Holds, None) => "TRUE".into(),
             (Verdict::Violated, None) => "FALSE".into(),
         };
-        let by_flow = answer.outcome.work.is_some_and(|work| work.method == Method::Flow);
+        let by_flow = answer.outcome.work.as_ref().is_some_and(|work| work.method == Method::Flow);
         writeln!(out, "FORMULA {name} {result} TECHNIQUES {}", if by_flow { "STATE_EQUATIONS" } else { "EXPLICIT" })?;
     }
     Ok(())

@@ -63,7 +63,7 @@ pub fn some_of(items: impl IntoIterator<Item = String>, total: usize, shown: usi
 /// How an answer came about: `certificate by flow, 12 variables, 9 constraints, 0.002 s`.
 pub fn provenance(outcome: &Outcome) -> String {
     let mut parts = Vec::new();
-    if let Some(work) = outcome.work {
+    if let Some(work) = &outcome.work {
         parts.extend(outcome.evidence.map(|kind| format!("{} by {}", evidence(kind), engine(work.method))));
         if let Some((variables, constraints)) = work.program.filter(|&(variables, _)| variables > 0) {
             parts.extend([counted(variables, "variable"), counted(constraints, "constraint")]);

@@ -3,7 +3,6 @@
 mod agreement;
 mod answers;
 mod certificates;
-mod export;
 mod forgeries;
 
 use std::time::Duration;

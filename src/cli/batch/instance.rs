@@ -92,23 +92,23 @@ impl Choices {
 
 /// What one child process is asked, engine aside.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Case {
+pub struct Instance {
     pub model: PathBuf,
     pub properties: Vec<PathBuf>,
     pub choices: Choices,
 }
 
-impl Case {
+impl Instance {
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         chain([&self.model], &self.properties)
     }
 
-    /// One case for each combination of the values of `-D`.
+    /// One instance for each combination of the values of `-D`.
     pub fn sweep(&self) -> impl Iterator<Item = Self> {
         self.choices.sweep().map(|choices| Self { choices, ..self.clone() })
     }
 
-    /// The same for all cases in which a check's name means the same question, however paths are spelt.
+    /// The same for all instances in which a check's name means the same question, however paths are spelt.
     pub fn subject(&self) -> (Vec<PathBuf>, Vec<String>) {
         let files = self.files().map(|path| path.canonicalize().unwrap_or_else(|_| path.clone()));
         (files.collect(), self.choices.instance_arguments())

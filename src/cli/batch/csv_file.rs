@@ -6,7 +6,7 @@ use crate::output::report::csv::unguarded;
 /// Titles and notes may stand above the header, on up to this many lines.
 const LATEST_HEADER: usize = 30;
 
-pub struct Sheet {
+pub struct CsvFile {
     columns: Vec<String>,
     pub records: Vec<Record>,
 }
@@ -32,13 +32,13 @@ fn records(source: &Source, delimiter: u8) -> impl Iterator<Item = Record> {
         let after_previous = record.position().map_or(0, |position| position.byte() as usize);
         let rest = source.text()[after_previous..].trim_start_matches('\n');
         let start = source.text().len() - rest.len();
-        let cells = record.iter().map(|cell| unguarded(cell.trim()).to_owned()).collect();
+        let cells = record.iter().map(|cell| unguarded(cell.trim())).collect();
         Record { cells, span: source.span(start..start + rest.find('\n').unwrap_or(rest.len())) }
     });
     records.filter(|record| record.cells.iter().any(|cell| !cell.is_empty()) && !record.span.text().starts_with('#'))
 }
 
-impl Sheet {
+impl CsvFile {
     /// The header is the first record with a `model` column, and shows which delimiter is in use.
     pub fn read(source: &Source) -> Result<Self, Diagnostic> {
         let headers = b"|\t;,".iter().filter_map(|&delimiter| {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::linearise::Linear;
+use super::linearise::Branch;
 use crate::front::Question;
 use crate::kernel::encode::{Encoding, Names};
 use crate::kernel::ilp::{Literal, Meaning, NO_BOUND, Origin, Var, View};
@@ -37,7 +37,7 @@ pub struct NamedRow {
 }
 
 #[derive(Default)]
-pub struct Sheet {
+pub struct Milp {
     pub comments: Vec<String>,
     pub name: String,
     /// Never empty.
@@ -77,8 +77,8 @@ fn legal(text: &str) -> String {
     name.trim_end_matches('_').into()
 }
 
-impl Sheet {
-    pub fn new(encoding: &Encoding, linear: &Linear) -> Self {
+impl Milp {
+    pub fn new(encoding: &Encoding, branch: &Branch) -> Self {
         let program = &encoding.program;
         let names = Names::new(&encoding.skeleton);
         let part = |number: u32| {
@@ -88,7 +88,7 @@ impl Sheet {
                 String::new()
             }
         };
-        let mut sheet = Self::default();
+        let mut milp = Self::default();
         let mut events = Vec::new();
         for (index, column) in program.columns.iter().enumerate() {
             let name = match column.meaning {
@@ -99,17 +99,17 @@ impl Sheet {
                     Some(format!("arc{} {}", part(segment + 1), names.flow(flow as usize)))
                 }
                 Meaning::Flow { segment, flow } => {
-                    events.push((sheet.columns.len(), 1));
+                    events.push((milp.columns.len(), 1));
                     Some(format!("count{} {}", part(segment + 1), names.flow(flow as usize)))
                 }
                 Meaning::FailingMove => Some("last move".into()),
                 Meaning::Sum => Some("sum".into()),
                 Meaning::Gate => Some("case".into()),
             };
-            let bound = |view: View| Some(linear.lower[view.index()]).filter(|&bound| bound != NO_BOUND);
+            let bound = |view: View| Some(branch.lower[view.index()]).filter(|&bound| bound != NO_BOUND);
             let view = View::of(Var::new(index));
-            let position = name.map(|name| sheet.column(&name, bound(view), bound(-view).map(|bound| -bound)));
-            sheet.positions.push(position);
+            let position = name.map(|name| milp.column(&name, bound(view), bound(-view).map(|bound| -bound)));
+            milp.positions.push(position);
         }
         for row in program.rows.iter().filter(|row| row.origin != Origin::Derived) {
             let is_idle = row.terms.is_empty() && (row.rhs == 0 || (row.rhs > 0 && !row.is_equation));
@@ -117,9 +117,9 @@ impl Sheet {
                 let terms = row
                     .terms
                     .iter()
-                    .filter_map(|&(var, weight)| Some((sheet.positions[var.index()]?, weight.into())))
+                    .filter_map(|&(var, weight)| Some((milp.positions[var.index()]?, weight.into())))
                     .collect();
-                sheet.row(
+                milp.row(
                     describe(row.origin, encoding, &names, &part),
                     terms,
                     if row.is_equation { Sense::Equal } else { Sense::AtMost },
@@ -127,28 +127,28 @@ impl Sheet {
                 );
             }
         }
-        for (literals, origin) in &linear.clauses {
-            sheet.clause(literals, &linear.lower, &describe(*origin, encoding, &names, &part));
+        for (literals, origin) in &branch.clauses {
+            milp.clause(literals, &branch.lower, &describe(*origin, encoding, &names, &part));
         }
-        let defined = program.rows.iter().filter_map(|row| sheet.positions[row.defines?.index()]).collect();
-        sheet.lift_integrality(&defined);
-        sheet.is_maximum = encoding.objective.is_some();
-        sheet.objective = match encoding.objective {
-            Some(sum) => sheet
+        let defined = program.rows.iter().filter_map(|row| milp.positions[row.defines?.index()]).collect();
+        milp.lift_integrality(&defined);
+        milp.is_maximum = encoding.objective.is_some();
+        milp.objective = match encoding.objective {
+            Some(sum) => milp
                 .term(sum.view, sum.scale.into())
                 .into_iter()
-                .chain((sum.offset != 0).then(|| (sheet.one(), sum.offset)))
+                .chain((sum.offset != 0).then(|| (milp.one(), sum.offset)))
                 .collect(),
             None => events,
         };
-        sheet.finish()
+        milp.finish()
     }
 
     /// The program of a check that no run can fit.
     pub fn infeasible() -> Self {
-        let mut sheet = Self::default();
-        sheet.clause(&[], &[], &("property".into(), "The negated property.".into()));
-        sheet.finish()
+        let mut milp = Self::default();
+        milp.clause(&[], &[], &("property".into(), "The negated property.".into()));
+        milp.finish()
     }
 
     /// GLPK's presolve raises the bounds of unbounded integers for ever if the program is infeasible, but
@@ -175,6 +175,14 @@ impl Sheet {
             self.row(("trivial".into(), "The bounds say it all.".into()), Vec::new(), Sense::AtLeast, 0);
         }
         self
+    }
+
+    /// A number that solvers would round, if there is one. They read every number as a double.
+    pub fn inexact_number(&self) -> Option<i128> {
+        let bounds = self.columns.iter().flat_map(|column| [column.lower, column.upper]).flatten().map(i128::from);
+        let terms = self.rows.iter().flat_map(|row| &row.terms).chain(&self.objective).map(|&(_, weight)| weight);
+        let mut numbers = bounds.chain(terms).chain(self.rows.iter().map(|row| row.rhs));
+        numbers.find(|number| number.unsigned_abs() >= 1 << f64::MANTISSA_DIGITS)
     }
 
     pub fn head(&mut self, check: &Question, lines: &[&str]) {

@@ -4,24 +4,24 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::story::{Scene, state_name};
+use super::step::{Cursor, state_name};
 use super::words;
-use crate::model::trace::Runner;
+use crate::model::trace::Witness;
 use crate::model::{AutomatonId, EventId, Marking, Network, Role, StateId};
 
-/// An event may need thousands of processes; a few of those that refuse it tell the story.
+/// An event may need thousands of processes; a few of those that refuse it are enough.
 const MOST_REFUSERS: usize = 3;
 const MOST_OFFERS_IN_A_SENTENCE: usize = 4;
 
 /// The last point of a run.
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Ending<'a> {
+pub enum End<'a> {
     /// The run could go on, or goes on for ever.
     Open,
     Termination,
     Error {
-        failures: Vec<Failure<'a>>,
+        failures: Vec<FailingProcess<'a>>,
     },
     /// `blocked` has the events that only counters take part in, as all of a net's do.
     Deadlock {
@@ -32,7 +32,7 @@ pub enum Ending<'a> {
 
 /// A process that goes to ERROR.
 #[derive(Debug, Serialize)]
-pub struct Failure<'a> {
+pub struct FailingProcess<'a> {
     process: String,
     property: bool,
     state: &'a str,
@@ -55,25 +55,29 @@ pub struct Offer<'a> {
     needs: Vec<String>,
 }
 
-impl<'a> Ending<'a> {
-    pub fn of(network: &'a Network, marking: Marking, last: Option<&Scene>) -> Self {
-        if let Some(scene) = last.filter(|_| marking.failed) {
-            let failures = scene.movers.iter().filter(|mover| mover.local.to == StateId::ERROR).map(|mover| {
+impl<'a> End<'a> {
+    /// The cursor has followed the whole of the witness.
+    pub fn of(cursor: Cursor<'a>, witness: &Witness) -> Self {
+        let (end, step, network) = (&cursor.runner, &cursor.latest, cursor.runner.network);
+        if !witness.cycle.is_empty() {
+            return Self::Open;
+        }
+        if end.marking.failed {
+            let failures = step.movers.iter().filter(|mover| mover.local.to == StateId::ERROR).map(|mover| {
                 let automaton = network.automaton(mover.automaton);
-                Failure {
+                FailingProcess {
                     process: mover.name(network),
                     property: automaton.role == Role::Property,
                     state: state_name(automaton, mover.local.from),
-                    event: &network.event(scene.event).name,
+                    event: &network.event(step.event).name,
                 }
             });
             return Self::Error { failures: failures.collect() };
         }
-        if !marking.is_stuck(network) {
+        if !end.marking.is_stuck(network) {
             return Self::Open;
         }
-        let end = Runner { network, marking, counts: Vec::new() };
-        if network.termination.holds(&end) { Self::Termination } else { deadlock(network, &end.marking) }
+        if network.termination.holds(end) { Self::Termination } else { deadlock(network, &end.marking) }
     }
 
     pub fn headline(&self) -> Option<&'static str> {
@@ -89,7 +93,9 @@ impl<'a> Ending<'a> {
     pub fn details(&self, shown: usize) -> Vec<String> {
         let (total, mut sentences): (_, Vec<_>) = match self {
             Self::Open | Self::Termination => (0, Vec::new()),
-            Self::Error { failures } => (failures.len(), failures.iter().take(shown).map(Failure::sentence).collect()),
+            Self::Error { failures } => {
+                (failures.len(), failures.iter().take(shown).map(FailingProcess::sentence).collect())
+            }
             Self::Deadlock { waiting, blocked } => {
                 let (stopped, waiting): (Vec<_>, Vec<_>) = waiting.iter().partition(|waiter| waiter.offers.is_empty());
                 let total = stopped.len() + waiting.len() + blocked.len();
@@ -97,12 +103,14 @@ impl<'a> Ending<'a> {
                 (total, processes.chain(blocked.iter().map(Offer::sentence)).take(shown).collect())
             }
         };
-        sentences.extend((total > shown).then(|| format!("... and {} more", total - shown)));
+        if total > shown {
+            sentences.push(format!("... and {} more", total - shown));
+        }
         sentences
     }
 }
 
-impl Failure<'_> {
+impl FailingProcess<'_> {
     fn sentence(&self) -> String {
         let Self { process, property, state, event } = self;
         if *property {
@@ -121,9 +129,9 @@ impl Waiter<'_> {
         if offers.is_empty() {
             return format!("{who} has stopped in {state}");
         }
-        let wishes = offers.iter().map(|offer| format!("{} (needs {})", offer.event, offer.needs.join(", ")));
+        let events = offers.iter().map(|offer| format!("{} (needs {})", offer.event, offer.needs.join(", ")));
         let place = if state == process { String::new() } else { format!(" in {state}") };
-        format!("{who}{place} waits for {}", words::some_of(wishes, offers.len(), MOST_OFFERS_IN_A_SENTENCE, " or "))
+        format!("{who}{place} waits for {}", words::some_of(events, offers.len(), MOST_OFFERS_IN_A_SENTENCE, " or "))
     }
 }
 
@@ -153,7 +161,7 @@ impl<'a> Offer<'a> {
     }
 }
 
-fn deadlock<'a>(network: &'a Network, marking: &Marking) -> Ending<'a> {
+fn deadlock<'a>(network: &'a Network, marking: &Marking) -> End<'a> {
     let mut known = FxHashMap::default();
     let mut offer = |event| known.entry(event).or_insert_with(|| Offer::new(network, marking, event)).clone();
     let tokens = |id: AutomatonId, state| marking.tokens[network.place_of(id, state).index()];
@@ -174,5 +182,5 @@ fn deadlock<'a>(network: &'a Network, marking: &Marking) -> Ending<'a> {
     let is_process = |id| network.automaton(id).role == Role::Process;
     let unowned =
         network.event_ids().filter(|&event| !network.participants(event).iter().any(|part| is_process(part.automaton)));
-    Ending::Deadlock { waiting, blocked: unowned.map(offer).collect() }
+    End::Deadlock { waiting, blocked: unowned.map(offer).collect() }
 }

@@ -1,19 +1,20 @@
 //! Exported programs, as GLPK and CBC read them.
 
 use std::process::Command;
+use std::time::Duration;
 
 use itertools::{Itertools, iproduct};
 use proptest::prelude::*;
-use quipu::engine::flow::{Prover, Settings};
-use quipu::front::Question;
-use quipu::model::Query;
-use quipu::output::export::{ExportError, Format, export};
-use quipu::portfolio::{Value, Verdict};
-use quipu::{Design, Questions, Selection};
 
-use super::{brief, question_of};
-use crate::random::{FINITE, SCENARIOS, checks, searched, seeded};
-use crate::support::{Finished, Scratch, project, quipu};
+use super::{ExportError, Format, export};
+use crate::engine::Budget;
+use crate::engine::flow::{Prover, Settings};
+use crate::front::Question;
+use crate::front::load::{Model, Selection};
+use crate::front::source::Source;
+use crate::model::Query;
+use crate::portfolio::{Value, Verdict};
+use crate::testing::random::{FINITE, SCENARIOS, asked, checks, searched, seeded};
 
 const SOLVERS: [&str; 2] = ["glpsol", "cbc"];
 const FORMATS: [Format; 2] = [Format::Lp, Format::Mps];
@@ -29,17 +30,17 @@ enum Found {
 
 fn solve(solver: &str, format: Format, text: &str) -> Found {
     let file = format!("program.{}", format.extension());
-    let scratch = Scratch::with(&file, text);
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(&file), text).unwrap();
     let arguments = match (solver, format) {
         ("glpsol", Format::Lp) => vec!["--tmlim", "2", "--lp", &file, "-o", "out"],
         ("glpsol", Format::Mps) => vec!["--tmlim", "2", "--freemps", &file, "-o", "out"],
         _ => vec![file.as_str(), "sec", "2", "solve", "solution", "out"],
     };
-    let log = Finished::of(Command::new("timeout").args(["20", solver]).args(arguments).current_dir(scratch.path("")))
-        .exits(0)
-        .stdout;
+    let run = Command::new("timeout").args(["20", solver]).args(arguments).current_dir(&folder).output().unwrap();
+    let log = String::from_utf8_lossy(&run.stdout);
     assert!(!log.contains("warning") && !log.contains("###") && !log.contains("errors on input"), "{log}\n{text}");
-    let result = scratch.read("out");
+    let result = std::fs::read_to_string(folder.path().join("out")).unwrap();
     let value =
         |after: &str| result.split(after).nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap();
     match solver {
@@ -52,7 +53,13 @@ fn solve(solver: &str, format: Format, text: &str) -> Found {
 }
 
 fn programs(check: &Question, format: Format, refined: bool) -> Result<Vec<String>, ExportError> {
-    export(check, &Prover::new(Settings::default()), format, refined, &brief())
+    export(
+        check,
+        &Prover::new(Settings::default()),
+        format,
+        refined,
+        &Budget::alone(Duration::from_millis(400), 1, 2 << 30),
+    )
 }
 
 /// Whether a program is feasible, by each solver in each format.
@@ -67,10 +74,13 @@ fn feasibility(check: &Question, refined: bool) -> Vec<bool> {
 }
 
 fn case(name: &str) -> Vec<Question> {
-    Design::open(project(&format!("cases/{name}.lts")), &Selection::default())
-        .unwrap()
-        .checks(&Questions::default())
-        .unwrap()
+    let path = format!("{}/cases/{name}.lts", env!("CARGO_MANIFEST_DIR"));
+    Model::open(path, &Selection::default()).unwrap().checks(&[], &[]).unwrap()
+}
+
+fn question_of(model: &str, property: &str) -> Question {
+    let model = Model::from_source(Source::new("model", model), &Selection::default()).unwrap();
+    model.checks(&[], &[property.to_owned()]).unwrap().remove(0)
 }
 
 #[test]
@@ -110,31 +120,13 @@ fn names_stay_names_and_comments_stay_comments() {
     assert_eq!(feasibility(&check, false), [false; 4]);
 }
 
-#[test]
-fn the_same_input_gives_the_same_bytes() {
-    for format in ["lp", "mps"] {
-        let run =
-            || quipu(&["export", "cases/philosophers.lts", "-p", "deadlock_free", "--format", format]).exits(0).stdout;
-        assert_eq!(run(), run());
-    }
-}
-
-#[test]
-fn several_programs_need_a_directory() {
-    let scratch = Scratch::with("m.lts", "P = (a -> P | b -> P).");
-    let export = |output| scratch.quipu(&["export", "m.lts", "-p", "always count(a) == count(b)", "-o", output]);
-    export("one.lp").exits(2).says("there are 2 programs");
-    assert!(!scratch.path("one.lp").exists());
-    export("all/").exits(0).prints("2-of-2.lp");
-}
-
 proptest! {
     #![proptest_config(seeded(150))]
 
     #[test]
     fn a_program_never_excludes_a_real_run(check in checks(FINITE, SCENARIOS), refined: bool, choice in 0..4usize) {
         let (solver, format, truth) = (SOLVERS[choice / 2], FORMATS[choice % 2], searched(&check));
-        let programs = programs(&crate::random::asked(&check), format, refined).ok().filter(|texts| texts.len() < 10 && !truth.witnesses.is_empty());
+        let programs = programs(&asked(&check), format, refined).ok().filter(|texts| texts.len() < 10 && !truth.witnesses.is_empty());
         let Some(programs) = programs else { return Ok(()) };
         let allows_the_run = |text: &String| match (solve(solver, format, text), &check.query, truth.value) {
             (Found::Optimum(optimum), Query::Bound(bound), Some(Value::Exact(value))) => {
