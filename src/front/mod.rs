@@ -6,5 +6,6 @@ pub mod pnml;
 pub mod property;
 mod question;
 pub mod source;
+mod syntax;
 
 pub use question::Question;

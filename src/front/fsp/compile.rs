@@ -20,8 +20,8 @@ use crate::model::{Effect, PlaceId};
 
 pub type Compiled<T> = Result<T, Diagnostic>;
 
-/// Turns the formula of a `constraint` into a machine.
-pub type Constrain<'a> = &'a dyn Fn(&mut Scope, &Expr, &Bindings) -> Compiled<Machine>;
+/// Turns the formula of the named `constraint` into a machine.
+pub type Constrain<'a> = &'a dyn Fn(&mut Scope, Word, &Bindings) -> Compiled<Machine>;
 
 /// The target's name when it is all the processes of a file together.
 const DEFAULT: &str = "DEFAULT";
@@ -219,8 +219,9 @@ impl<'a> Compiler<'a> {
                 self.modified(machine, heading, false)
             }
             Meaning::Counter(counter) => self.counter(counter, title, bindings),
-            Meaning::Constraint(formula, extension) => {
-                let mut machine = (self.constrain)(self.scope, formula, bindings)?;
+            Meaning::Constraint(extension) => {
+                let mut machine = (self.constrain)(self.scope, heading.name.word, bindings)?;
+                reduce::minimise(&mut machine, self.scope, &heading.name.span)?;
                 for set in extension.iter() {
                     let added = self.scope.set(set, bindings)?;
                     let added = added.iter().copied().map(Action::visible);

@@ -8,16 +8,17 @@ mod bisimulation;
 mod compile;
 mod composite;
 mod counters;
-pub(crate) mod labels;
-pub(crate) mod limits;
 mod lint;
 pub(crate) mod machine;
 mod part;
+pub(crate) mod places;
 mod process;
 mod product;
-pub(crate) mod reduce;
+mod reduce;
 pub(crate) mod scope;
 pub(crate) mod syntax;
+
+use crate::front::syntax::{labels, limits};
 
 pub(crate) use assemble::Member;
 pub(crate) use compile::compile;

@@ -23,6 +23,8 @@ pub struct Globals {
     pub constants: FxHashMap<Word, Value>,
     ranges: FxHashMap<Word, (i32, i32)>,
     sets: FxHashMap<Word, Arc<[Label]>>,
+    /// The names whose value passed 32 bits.
+    wrapped: FxHashSet<Word>,
 }
 
 /// Everything that evaluation reads and adds to.
@@ -36,6 +38,9 @@ pub struct Scope {
     pub literal_names: bool,
     pub warnings: Vec<Diagnostic>,
     warned: FxHashSet<(String, usize)>,
+    exact: bool,
+    /// How many wrapped values have been made or used.
+    wraps: usize,
 }
 
 impl Scope {
@@ -58,6 +63,14 @@ impl Scope {
         result
     }
 
+    /// Does work in which passing 32 bits is an error: only LTSA's own constructs wrap.
+    pub fn exactly<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.exact, true);
+        let result = work(self);
+        self.exact = before;
+        result
+    }
+
     /// Warns once per place.
     pub fn warn(&mut self, span: &Span, warning: impl FnOnce(&Labels) -> Diagnostic) {
         if self.warned.insert((span.source().name().into(), span.bytes().start)) {
@@ -69,6 +82,7 @@ impl Scope {
     pub fn declare(&mut self, declarations: &[Declaration]) -> Result<(), Diagnostic> {
         let none = &Bindings::new();
         for declaration in declarations {
+            let wraps = self.wraps;
             let (name, repeated) = match &declaration.item {
                 Item::Constant(name, value) => {
                     let value = self.overrides.get(&name.word).copied().map_or_else(|| self.value(value, none), Ok)?;
@@ -86,6 +100,9 @@ impl Scope {
             };
             if repeated {
                 return Err(defined_twice(name));
+            }
+            if self.wraps > wraps {
+                self.globals.wrapped.insert(name.word);
             }
         }
         Ok(())
@@ -126,6 +143,9 @@ impl Scope {
             Form::Number(number) => i32::try_from(*number)
                 .map_err(|_| expr.span.error("this number is too large").hint("FSP's numbers go up to 2147483647"))?,
             Form::Name(word) => {
+                if !self.globals.wrapped.is_empty() && bindings.iter().all(|(bound, _)| bound != word) {
+                    self.use_global(*word, &expr.span)?;
+                }
                 return self.lookup(*word, bindings).ok_or_else(|| self.undefined(*word, &expr.span, bindings));
             }
             Form::LabelValue(pattern) => match self.expand(pattern, bindings)?.as_slice() {
@@ -139,7 +159,13 @@ impl Scope {
                 let missing = || expr.span.error(format!("a set of {} has no member {position}", members.len()));
                 return member.map(|&label| self.labels.value(label)).ok_or_else(|| missing().hint("the first is 0"));
             }
-            Form::Unary(Unary::Minus, inner) => self.number(inner, bindings)?.wrapping_neg(),
+            Form::Unary(Unary::Minus, inner) => {
+                let (result, wrapped) = self.number(inner, bindings)?.overflowing_neg();
+                if wrapped {
+                    self.wrap(result, &expr.span)?;
+                }
+                result
+            }
             Form::Unary(Unary::Not, inner) => (self.number(inner, bindings)? == 0).into(),
             Form::Unary(Unary::Plus, inner) => self.number(inner, bindings)?,
             Form::Chain(first, links) => {
@@ -149,7 +175,6 @@ impl Scope {
                 }
                 return Ok(left);
             }
-            _ => return Err(expr.span.error("a constant value is needed here")),
         }))
     }
 
@@ -190,8 +215,11 @@ impl Scope {
             Binary::Multiply => a.overflowing_mul(b),
             Binary::Divide => a.overflowing_div(b),
             Binary::Remainder => (a.wrapping_rem(b), false),
-            Binary::ShiftLeft => (a.wrapping_shl(b.cast_unsigned()), false),
-            Binary::ShiftRight => (a.wrapping_shr(b.cast_unsigned()), false),
+            Binary::ShiftLeft => {
+                let (result, masked) = a.overflowing_shl(b.cast_unsigned());
+                (result, masked || result.wrapping_shr(b.cast_unsigned()) != a)
+            }
+            Binary::ShiftRight => a.overflowing_shr(b.cast_unsigned()),
             Binary::BitOr => (a | b, false),
             Binary::BitXor => (a ^ b, false),
             Binary::BitAnd => (a & b, false),
@@ -200,13 +228,33 @@ impl Scope {
             Binary::Greater => ((a > b).into(), false),
             Binary::AtLeast => ((a >= b).into(), false),
             Binary::And | Binary::Or => ((b != 0).into(), false),
-            _ => return Err(at.to(&right.span).error("a constant value is needed here")),
+            Binary::Equal | Binary::Unequal => unreachable!("labels can be compared too, above"),
         };
         if wrapped {
-            let span = at.to(&right.span);
-            self.warn(&span, |_| span.warning(format!("this passes 32 bits and wraps round to {result}, as in LTSA")));
+            self.wrap(result, &at.to(&right.span))?;
         }
         Ok(result)
+    }
+
+    fn wrap(&mut self, result: i32, span: &Span) -> Result<(), Diagnostic> {
+        if self.exact {
+            return Err(span.error("this passes 32 bits").hint("FSP's numbers go up to 2147483647"));
+        }
+        self.wraps += 1;
+        self.warn(span, |_| span.warning(format!("this passes 32 bits and wraps round to {result}, as in LTSA")));
+        Ok(())
+    }
+
+    /// Notes the use of a constant or a range, whose declaration may have wrapped.
+    fn use_global(&mut self, word: Word, span: &Span) -> Result<(), Diagnostic> {
+        if self.globals.wrapped.contains(&word) {
+            if self.exact {
+                let error = span.error(format!("`{}` passes 32 bits where it is declared", span.text()));
+                return Err(error.hint("FSP's numbers go up to 2147483647"));
+            }
+            self.wraps += 1;
+        }
+        Ok(())
     }
 
     pub fn undefined(&self, word: Word, span: &Span, bindings: &Bindings) -> Diagnostic {
@@ -223,7 +271,7 @@ impl Scope {
                 "an index such as `[{name}:0..3]` binds it for what follows, but not outside braces; the label is `'{name}`"
             ))
         };
-        let Globals { constants, ranges, sets } = &self.globals;
+        let Globals { constants, ranges, sets, .. } = &self.globals;
         let known =
             bindings.iter().map(|(word, _)| word).chain(constants.keys()).chain(ranges.keys()).chain(sets.keys());
         error.suggest(name, known.map(|&word| self.labels.spelling(word)))
@@ -353,6 +401,7 @@ impl Scope {
             Piece::Index(_, Domain::Value(expr)) => match expr.form {
                 Form::Name(word) if self.is_set(word) => self.globals.sets[&word].clone(),
                 Form::Name(word) if let Some(&(low, high)) = self.globals.ranges.get(&word) => {
+                    self.use_global(word, &expr.span)?;
                     return numbers(low, high, &expr.span);
                 }
                 _ => return Ok(Either::Right(vec![self.value(expr, bindings)?].into_iter())),

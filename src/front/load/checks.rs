@@ -3,17 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError};
 
-use itertools::{Itertools, chain};
+use itertools::{Either, Itertools, chain};
 use rustc_hash::FxHashSet;
 
-use super::{Model, Names, has_extension};
+use super::{Model, Names, declarations, has_extension};
 use crate::front::Question;
-use crate::front::fsp::limits::with_deep_stack;
-use crate::front::fsp::syntax;
 use crate::front::fsp::syntax::tree::{Declaration, Item};
 use crate::front::pnml;
-use crate::front::property::{Checker, Library, contest_meaning};
+use crate::front::property::{Environment, QuestionBuilder, Statement, StatementKind, Symbols, contest_meaning};
 use crate::front::source::{Diagnostic, Source, read_bytes};
+use crate::front::syntax::limits::with_deep_stack;
 
 type Read<T> = Result<T, Diagnostic>;
 
@@ -34,7 +33,7 @@ impl Model {
     /// The check that had this [`Question::name`], [`Question::text`] and [`Question::declarations`].
     pub fn rebuild(&self, name: &str, text: &str, declarations: &str, fair_choice: bool) -> Read<Question> {
         let sources = [Source::new("stored declarations", declarations)];
-        self.with_checker(&sources, fair_choice, |checker, _| checker.parse(name.into(), &Source::new(name, text)))
+        self.with_builder(&sources, fair_choice, |builder, _| builder.parse(name.into(), &Source::new(name, text)))
     }
 
     /// The model's own check of this name.
@@ -53,17 +52,17 @@ impl Model {
             return Ok(checks);
         }
         let sources: Vec<_> = files.iter().map(Source::read).try_collect()?;
-        self.with_checker(&sources, fair_choice, |checker, declarations| {
+        self.with_builder(&sources, fair_choice, |builder, statements| {
             let mut names: FxHashSet<_> = checks.iter().map(|check| check.name.clone()).collect();
             let mut declared = Vec::new();
-            for declaration in if standard { &self.declarations } else { declarations } {
-                for check in checker.declared(declaration)? {
-                    declared.push(named_apart(check, declaration, &mut names)?);
+            for statement in if standard { &self.statements } else { statements } {
+                for check in builder.declared(statement)? {
+                    declared.push(named_apart(check, statement, &mut names)?);
                 }
             }
             let typed = if standard { STANDARD.to_vec() } else { properties.iter().map(String::as_str).collect() };
             let typed = typed.into_iter().filter(|&text| names.insert(text.into()));
-            let typed: Vec<_> = typed.map(|text| checker.parse(text.into(), &Source::new("-p", text))).try_collect()?;
+            let typed: Vec<_> = typed.map(|text| builder.parse(text.into(), &Source::new("-p", text))).try_collect()?;
             checks.extend(if standard { chain(typed, declared) } else { chain(declared, typed) });
             if checks.is_empty() {
                 let error = sources[0].span(0..0).error("this file has no check");
@@ -87,36 +86,40 @@ impl Model {
     }
 
     /// Does work that sees the model's declarations and those of the property files, which it is given.
-    fn with_checker<T: Send>(
+    fn with_builder<T: Send>(
         &self,
         sources: &[Source],
         fair_choice: bool,
-        work: impl FnOnce(&mut Checker, &[Declaration]) -> Read<T> + Send,
+        work: impl FnOnce(&mut QuestionBuilder, &[Statement]) -> Read<T> + Send,
     ) -> Read<T> {
         with_deep_stack(|| {
             let Names { scope, vocabulary } = &mut *self.names.lock().unwrap_or_else(PoisonError::into_inner);
             let vocabulary = vocabulary.get_or_insert_with(|| self.net_vocabulary(scope));
             scope.temporarily(|scope| {
-                let declarations = sources.iter().map(|source| syntax::declarations(source, &mut scope.labels));
-                let mut declarations: Vec<_> = declarations.flatten_ok().try_collect()?;
-                refuse_processes(&declarations)?;
+                let parsed = sources.iter().map(|source| declarations::parse(source, &mut scope.labels));
+                let mut parsed: Vec<_> = parsed.flatten_ok().try_collect()?;
                 // Files that each stand alone may well repeat a declaration.
                 let mut seen = FxHashSet::default();
-                declarations.retain(|declaration| seen.insert(declaration.span.text().to_owned()));
+                parsed.retain(|one| seen.insert(text(one).to_owned()));
+                let supporting = supporting(&parsed);
+                let (declarations, statements): (Vec<_>, Vec<_>) = parsed.into_iter().partition_map(|one| one);
+                refuse_processes(&declarations)?;
                 scope.declare(&declarations)?;
-                let library = Library::new(chain(&self.declarations, &declarations), scope)?;
-                let mut checker = Checker::new(scope, vocabulary, &library, supporting(&declarations), fair_choice);
-                work(&mut checker, &declarations)
+                let symbols = Symbols::new(chain(&self.statements, &statements), &mut Environment::new(scope))?;
+                scope.exactly(|scope| {
+                    let env = Environment::new(scope);
+                    work(&mut QuestionBuilder::new(env, vocabulary, &symbols, supporting, fair_choice), &statements)
+                })
             })
         })
     }
 }
 
 /// LTSA lets an `assert` and a `progress` share a name, so the later one gets a number.
-fn named_apart(mut check: Question, declaration: &Declaration, names: &mut FxHashSet<String>) -> Read<Question> {
+fn named_apart(mut check: Question, statement: &Statement, names: &mut FxHashSet<String>) -> Read<Question> {
     if names.contains(&check.name) {
-        if let Item::Check(..) = declaration.item {
-            return Err(declaration.span.error(format!("another check is already called `{}`", check.name)));
+        if let StatementKind::Check(..) = statement.kind {
+            return Err(statement.span.error(format!("another check is already called `{}`", check.name)));
         }
         let free = (2..).map(|ordinal| format!("{}#{ordinal}", check.name)).find(|name| !names.contains(name));
         check.name = free.expect("only finitely many names are taken");
@@ -131,7 +134,11 @@ fn refuse_processes(declarations: &[Declaration]) -> Read<()> {
 }
 
 /// The text of the declarations that a property may depend on.
-fn supporting(declarations: &[Declaration]) -> Arc<str> {
-    let kept = declarations.iter().filter(|one| !matches!(one.item, Item::Check(..) | Item::Progress(..)));
-    kept.map(|declaration| declaration.span.text()).join("\n").into()
+fn supporting(parsed: &[Either<Declaration, Statement>]) -> Arc<str> {
+    let asks = |statement: &Statement| matches!(statement.kind, StatementKind::Check(..) | StatementKind::Progress(..));
+    parsed.iter().filter(|one| !one.as_ref().right().is_some_and(asks)).map(text).join("\n").into()
+}
+
+fn text(parsed: &Either<Declaration, Statement>) -> &str {
+    parsed.as_ref().either(|declaration| &declaration.span, |statement| &statement.span).text()
 }

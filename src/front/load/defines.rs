@@ -2,16 +2,18 @@
 
 use itertools::Itertools;
 
-use crate::front::fsp::labels::Word;
 use crate::front::fsp::scope::{Bindings, Scope};
-use crate::front::fsp::syntax;
 use crate::front::source::{Diagnostic, Source};
+use crate::front::syntax::labels::Word;
+use crate::front::syntax::{self, Builder, Rule};
 
 /// Evaluates them, so that they replace what the model declares.
 pub fn read(defines: &[(String, String)], scope: &mut Scope) -> Result<(), Diagnostic> {
     for (name, text) in defines {
-        let expr = syntax::value(&Source::new(format!("-D {name}"), text), &mut scope.labels)?;
-        let value = scope.value(&expr, &Bindings::new());
+        let source = Source::new(format!("-D {name}"), text);
+        let node = syntax::parse(Rule::lone_value, &source)?;
+        let expr = Builder::new(&source, &mut scope.labels).expression(&node.children[0])?;
+        let value = scope.exactly(|scope| scope.value(&expr, &Bindings::new()));
         let value = value.map_err(|error| error.hint("a value is a whole number, or a label such as `'on`"))?;
         scope.overrides.insert(scope.labels.word(name), value);
     }

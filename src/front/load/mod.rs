@@ -1,6 +1,7 @@
 //! Reads a model of either kind, and the checks that are asked of it.
 
 mod checks;
+mod declarations;
 mod defines;
 mod names;
 
@@ -11,12 +12,11 @@ use itertools::{Either, Itertools};
 
 pub use names::check_names;
 
-use crate::front::fsp::limits::with_deep_stack;
 use crate::front::fsp::scope::Scope;
-use crate::front::fsp::syntax::{self, tree::Declaration};
 use crate::front::pnml::{self, Net, Node};
-use crate::front::property::{Library, Vocabulary, constrain};
+use crate::front::property::{Environment, Statement, Symbols, Vocabulary, constrain};
 use crate::front::source::{Diagnostic, Source, read_bytes};
+use crate::front::syntax::limits::with_deep_stack;
 use crate::model::Network;
 
 /// Which instance of a model to take.
@@ -34,7 +34,7 @@ pub struct Model {
     network: Arc<Network>,
     hidden: Option<Network>,
     warnings: Vec<Diagnostic>,
-    declarations: Vec<Declaration>,
+    statements: Vec<Statement>,
     net: Option<Net>,
     names: Mutex<Names>,
 }
@@ -66,21 +66,22 @@ impl Model {
 
     fn of_processes(source: &Source, selection: &Selection) -> Result<Self, Diagnostic> {
         let mut scope = Scope::default();
-        let declarations = syntax::declarations(source, &mut scope.labels)?;
+        let parsed = declarations::parse(source, &mut scope.labels)?;
+        let (declarations, statements): (Vec<_>, Vec<_>) = parsed.into_iter().partition_map(|one| one);
         defines::read(&selection.defines, &mut scope)?;
         scope.declare(&declarations)?;
-        let library = Library::new(&declarations, &mut scope)?;
+        let symbols = Symbols::new(&statements, &mut Environment::new(&mut scope))?;
         let wanted = selection.target.as_deref();
         let target =
-            crate::front::fsp::compile(source, &declarations, wanted, &mut scope, &|scope, formula, bindings| {
-                constrain(&library, scope, formula, bindings)
+            crate::front::fsp::compile(source, &declarations, wanted, &mut scope, &|scope, name, bindings| {
+                constrain(&symbols, &mut Environment::new(scope), name, bindings)
             })?;
         defines::refuse_unknown(&selection.defines, &target.parameters, &scope)?;
         let network = Arc::new(target.network);
         let vocabulary = Some(Vocabulary::of_processes(network.clone(), &target.actions, target.members));
         let warnings = std::mem::take(&mut scope.warnings);
         let names = Mutex::new(Names { scope, vocabulary });
-        Ok(Self { target: target.name, network, hidden: target.hidden, warnings, declarations, net: None, names })
+        Ok(Self { target: target.name, network, hidden: target.hidden, warnings, statements, net: None, names })
     }
 
     fn of_net(file: &str, text: &str, selection: &Selection) -> Result<Self, Diagnostic> {
@@ -93,7 +94,7 @@ impl Model {
             network: net.network.clone(),
             hidden: None,
             warnings: Vec::new(),
-            declarations: Vec::new(),
+            statements: Vec::new(),
             net: Some(net),
             names: Mutex::new(Names { scope, vocabulary: None }),
         })

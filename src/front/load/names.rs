@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use itertools::chain;
 
 use super::checks::STANDARD;
-use super::has_extension;
-use crate::front::fsp::labels::Labels;
-use crate::front::fsp::limits::with_deep_stack;
-use crate::front::fsp::syntax::{self, tree::Item};
+use super::{declarations, has_extension};
 use crate::front::pnml;
+use crate::front::property::StatementKind;
 use crate::front::source::{Diagnostic, Source, read_bytes};
+use crate::front::syntax::labels::Labels;
+use crate::front::syntax::limits::with_deep_stack;
 
 /// The names that [`Model::checks`](super::Model::checks) would give, with one name for a family of
 /// `progress` checks. A property file that cannot be read stands under its own name.
@@ -31,11 +31,11 @@ fn declared_in(path: &Path) -> Option<Vec<String>> {
         return pnml::formula_ids(&pnml::decode(&read_bytes(path).ok()?));
     }
     let read = || -> Result<_, Diagnostic> {
-        let declarations = syntax::declarations(&Source::read(path)?, &mut Labels::default())?;
-        let names = declarations.into_iter().filter_map(|declaration| match declaration.item {
-            Item::Check(name, _) => Some(name),
-            Item::Assertion(heading, _) => Some(heading.name.span.text().into()),
-            Item::Progress(name, ..) => Some(name.span.text().into()),
+        let parsed = declarations::parse(&Source::read(path)?, &mut Labels::default())?;
+        let names = parsed.into_iter().filter_map(|one| match one.right()?.kind {
+            StatementKind::Check(name, _) => Some(name),
+            StatementKind::Assertion(heading, _) => Some(heading.name.span.text().into()),
+            StatementKind::Progress(name, ..) => Some(name.span.text().into()),
             _ => None,
         });
         Ok(names.collect())

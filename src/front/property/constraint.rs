@@ -7,32 +7,29 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Lowered;
-use super::library::Library;
+use super::environment::{Bindings, Environment, Lowered};
 use super::lowering::Lowering;
-use crate::front::fsp::labels::Label;
-use crate::front::fsp::limits::NODE_COST;
+use super::symbols::Symbols;
 use crate::front::fsp::machine::{Action, Edge, Machine, number};
-use crate::front::fsp::reduce::minimise;
-use crate::front::fsp::scope::{Bindings, Scope};
-use crate::front::fsp::syntax::tree::Expr;
 use crate::front::source::Span;
+use crate::front::syntax::labels::{Label, Word};
+use crate::front::syntax::limits::NODE_COST;
 use crate::model::{EventId, Ltl, PlaceId, Valuation};
 
 /// Alternatives, each a set of numbered subformulas that must all have the given truth.
-type Duties = BTreeSet<BTreeSet<(usize, bool)>>;
+type Obligations = BTreeSet<BTreeSet<(usize, bool)>>;
 
-fn constant(truth: bool) -> Duties {
+fn constant(truth: bool) -> Obligations {
     truth.then(BTreeSet::new).into_iter().collect()
 }
 
 /// The point just after one event. Fluents are the only tokens.
-struct Position {
+struct Letter {
     event: EventId,
     tokens: Vec<bool>,
 }
 
-impl Valuation for Position {
+impl Valuation for Letter {
     fn count(&self, _: EventId) -> i64 {
         0
     }
@@ -54,30 +51,33 @@ impl Valuation for Position {
     }
 }
 
-struct Progression<'a> {
+struct Progression<'a, 'e> {
     subformulas: Vec<&'a Ltl>,
-    scope: &'a mut Scope,
+    env: &'a mut Environment<'e>,
     span: &'a Span,
 }
 
-impl<'a> Progression<'a> {
-    fn later(&mut self, formula: &'a Ltl, truth: bool) -> Duties {
+impl<'a> Progression<'a, '_> {
+    fn later(&mut self, formula: &'a Ltl, truth: bool) -> Obligations {
         let known = self.subformulas.iter().position(|&other| std::ptr::eq(other, formula));
         let number = known.unwrap_or(self.subformulas.len());
-        self.subformulas.extend(known.is_none().then_some(formula));
-        Duties::from([BTreeSet::from([(number, truth)])])
+        if known.is_none() {
+            self.subformulas.push(formula);
+        }
+        Obligations::from([BTreeSet::from([(number, truth)])])
     }
 
-    fn join(&mut self, conjunction: bool, a: &Duties, b: &Duties) -> Lowered<Duties> {
-        let size = |duties: &Duties| duties.iter().map(|set| 1 + set.len()).sum::<usize>();
-        self.scope.spend(NODE_COST * (1 + size(a)) * (1 + size(b)), self.span)?;
-        let all: Duties = if conjunction { a.iter().cartesian_product(b).map(|(a, b)| a | b).collect() } else { a | b };
-        self.scope.spend(all.len() * all.len(), self.span)?;
+    fn join(&mut self, conjunction: bool, a: &Obligations, b: &Obligations) -> Lowered<Obligations> {
+        let size = |obligations: &Obligations| obligations.iter().map(|set| 1 + set.len()).sum::<usize>();
+        self.env.spend(NODE_COST * (1 + size(a)) * (1 + size(b)), self.span)?;
+        let all: Obligations =
+            if conjunction { a.iter().cartesian_product(b).map(|(a, b)| a | b).collect() } else { a | b };
+        self.env.spend(all.len() * all.len(), self.span)?;
         Ok(all.iter().filter(|&set| !all.iter().any(|less| less != set && less.is_subset(set))).cloned().collect())
     }
 
     /// What is left to do if the formula is to have this truth at this position.
-    fn step(&mut self, formula: &'a Ltl, truth: bool, at: &Position) -> Lowered<Duties> {
+    fn step(&mut self, formula: &'a Ltl, truth: bool, at: &Letter) -> Lowered<Obligations> {
         match (formula, truth) {
             (Ltl::State(condition), _) => Ok(constant(condition.holds(at) == truth)),
             (Ltl::Event(events), _) => Ok(constant(events.contains(at.event) == truth)),
@@ -85,9 +85,9 @@ impl<'a> Progression<'a> {
             (Ltl::Next(inner), _) => Ok(self.later(inner, truth)),
             (Ltl::All(parts) | Ltl::Any(parts), _) => {
                 let conjunction = matches!(formula, Ltl::All(_)) == truth;
-                parts.iter().try_fold(constant(conjunction), |duties, part| {
+                parts.iter().try_fold(constant(conjunction), |obligations, part| {
                     let own = self.step(part, truth, at)?;
-                    self.join(conjunction, &duties, &own)
+                    self.join(conjunction, &obligations, &own)
                 })
             }
             (Ltl::Always(inner), true) | (Ltl::Eventually(inner), false) => {
@@ -106,8 +106,8 @@ impl<'a> Progression<'a> {
         }
     }
 
-    fn advance(&mut self, duties: &Duties, at: &Position) -> Lowered<Duties> {
-        duties.iter().try_fold(constant(false), |left, set| {
+    fn advance(&mut self, obligations: &Obligations, at: &Letter) -> Lowered<Obligations> {
+        obligations.iter().try_fold(constant(false), |left, set| {
             let own = set.iter().try_fold(constant(true), |own, &(number, truth)| {
                 let one = self.step(self.subformulas[number], truth, at)?;
                 self.join(true, &own, &one)
@@ -127,19 +127,20 @@ fn mentioned(formula: &Ltl, events: &mut BTreeSet<EventId>) {
     }
 }
 
-/// The process for a formula. Its alphabet is the actions that the formula and its fluents mention.
-pub fn constrain(library: &Library, scope: &mut Scope, expr: &Expr, bindings: &Bindings) -> Lowered<Machine> {
-    let mut lowering = Lowering::new(scope, None, library);
+/// The process for the constraint of this name, not yet minimal. Its alphabet is the actions that the formula and its fluents mention.
+pub fn constrain(symbols: &Symbols, env: &mut Environment, name: Word, bindings: &Bindings) -> Lowered<Machine> {
+    let expr = symbols.constraints[&name];
+    let mut lowering = Lowering::new(env, None, symbols);
     let formula: Ltl = lowering.formula(expr, bindings)?;
     let fluents = lowering.fluents;
     let mut events = fluents.iter().flat_map(|fluent| fluent.on.iter().chain(fluent.off.iter())).collect();
     mentioned(&formula, &mut events);
 
-    let mut progression = Progression { subformulas: Vec::new(), scope, span: &expr.span };
+    let mut progression = Progression { subformulas: Vec::new(), env, span: &expr.span };
     let start = (fluents.iter().map(|fluent| fluent.initially).collect_vec(), progression.later(&formula, true));
     let (mut numbers, mut pending, mut edges) =
         (FxHashMap::from_iter([(start.clone(), 0)]), vec![(start, 0)], Vec::new());
-    while let Some(((values, duties), from)) = pending.pop() {
+    while let Some(((values, obligations), from)) = pending.pop() {
         for (action, &event) in (0..).zip(&events) {
             let changed = fluents
                 .iter()
@@ -150,11 +151,11 @@ pub fn constrain(library: &Library, scope: &mut Scope, expr: &Expr, bindings: &B
                 .iter()
                 .zip(&values)
                 .flat_map(|(fluent, &value)| [0, 1].map(|state| fluent.state(value).0 == state));
-            let duties = progression.advance(&duties, &Position { event, tokens: tokens.collect() })?;
-            progression.scope.spend(NODE_COST + values.len(), &expr.span)?;
-            if !duties.is_empty() {
+            let obligations = progression.advance(&obligations, &Letter { event, tokens: tokens.collect() })?;
+            progression.env.spend(NODE_COST + values.len(), &expr.span)?;
+            if !obligations.is_empty() {
                 let fresh = number(numbers.len());
-                let to = *numbers.entry((values, duties)).or_insert_with_key(|state| {
+                let to = *numbers.entry((values, obligations)).or_insert_with_key(|state| {
                     pending.push((state.clone(), fresh));
                     fresh
                 });
@@ -163,6 +164,5 @@ pub fn constrain(library: &Library, scope: &mut Scope, expr: &Expr, bindings: &B
         }
     }
     let alphabet = events.iter().map(|event| Action::visible(Label(event.0))).collect();
-    let mut machine = Machine { alphabet, edges, size: numbers.len(), ..Machine::default() };
-    minimise(&mut machine, scope, &expr.span).map(|()| machine)
+    Ok(Machine { alphabet, edges, size: numbers.len(), ..Machine::default() })
 }

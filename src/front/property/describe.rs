@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::front::fsp::syntax::tree::{
-    Claim, Ending, Expr, Goal, Interval, Pattern, Phrase, Property, Stretch, Within,
+use super::syntax::tree::{
+    FromTo, IntervalEnd, IntervalSpec, PatternScope, ProgressSets, Property, PropertyExpr, PropertyKind, SpecPattern,
 };
 use crate::front::source::Span;
+use crate::front::syntax::tree::Pattern;
 use crate::model::{Fairness, Query};
 
 /// The text as written, on one line.
@@ -17,46 +18,54 @@ fn label(pattern: &Pattern) -> String {
     format!("`{}`", words(&pattern.span))
 }
 
-fn text(expr: &Expr) -> String {
+fn text(expr: &PropertyExpr) -> String {
     format!("`{}`", words(&expr.span))
 }
 
 pub fn describe(property: &Property, fair_choice: bool) -> String {
-    let sentence = match &property.claim {
-        Claim::DeadlockFree => "No run may get stuck, other than at proper termination or ERROR.".into(),
-        Claim::ErrorFree => "No run may reach ERROR, so no FSP property may be violated.".into(),
-        Claim::Always(None, condition) => format!("No run may reach a point where {} is false.", text(condition)),
-        Claim::Always(Some(Stretch { from, to }), condition) => format!(
+    let sentence = match &property.kind {
+        PropertyKind::DeadlockFree => "No run may get stuck, other than at proper termination or ERROR.".into(),
+        PropertyKind::ErrorFree => "No run may reach ERROR, so no FSP property may be violated.".into(),
+        PropertyKind::Always(None, condition) => {
+            format!("No run may reach a point where {} is false.", text(condition))
+        }
+        PropertyKind::Always(Some(FromTo { from, to }), condition) => format!(
             "{} may not be false after any {} and before the next {}. Counts start at 0 after that {1}.",
             text(condition),
             label(from),
             label(to)
         ),
-        Claim::Possibly(condition) => format!("Some run must reach a point where {} is true.", text(condition)),
-        Claim::Finally(condition) => format!("No run may terminate or deadlock where {} is false.", text(condition)),
-        Claim::Never(intervals) => format!("No run may {}.", intervals.iter().map(interval).join(", then ")),
-        Claim::InfinitelyOften(events) => format!("No run may end, or go on for ever after a last {}.", label(events)),
-        Claim::Phrase(pattern, within) => phrase(pattern, within),
-        Claim::Bound { least, sum, stretch } => {
-            let place = match stretch {
+        PropertyKind::Possibly(condition) => format!("Some run must reach a point where {} is true.", text(condition)),
+        PropertyKind::Finally(condition) => {
+            format!("No run may terminate or deadlock where {} is false.", text(condition))
+        }
+        PropertyKind::Never(intervals) => format!("No run may {}.", intervals.iter().map(interval).join(", then ")),
+        PropertyKind::InfinitelyOften(events) => {
+            format!("No run may end, or go on for ever after a last {}.", label(events))
+        }
+        PropertyKind::Pattern(pattern, within) => spec_pattern(pattern, within),
+        PropertyKind::Bound { least, sum, from_to } => {
+            let place = match from_to {
                 None => "at any point of any run".into(),
-                Some(Stretch { from, to }) if *least => {
+                Some(FromTo { from, to }) if *least => {
                     format!("from any {} to the point where the next {} happens", label(from), label(to))
                 }
-                Some(Stretch { from, to }) => format!("after any {} and before the next {}", label(from), label(to)),
+                Some(FromTo { from, to }) => format!("after any {} and before the next {}", label(from), label(to)),
             };
             format!("The {} value of {} {place}.", if *least { "least" } else { "greatest" }, text(sum))
         }
-        Claim::Ltl(formula) => {
+        PropertyKind::Ltl(formula) => {
             format!("No run may make {} false. A run that ends stays in its last state.", text(formula))
         }
-        Claim::Assert(formula) => assertion(formula, fair_choice),
-        Claim::Ctl(formula) => format!("The initial state must satisfy {}.", text(formula)),
-        Claim::Progress(Some(goal)) => progress(goal),
-        Claim::Progress(None) => "No run may reach a point after which some action can never happen again.".into(),
+        PropertyKind::Assert(formula) => assertion(formula, fair_choice),
+        PropertyKind::Ctl(formula) => format!("The initial state must satisfy {}.", text(formula)),
+        PropertyKind::Progress(Some(sets)) => progress(sets),
+        PropertyKind::Progress(None) => {
+            "No run may reach a point after which some action can never happen again.".into()
+        }
     };
     sentence
-        + match property.fairness {
+        + match property.fairness.unwrap_or_default() {
             Fairness::None => "",
             Fairness::Weak => " A run that neglects an event that stays enabled for good does not count.",
             Fairness::Strong => " A run that neglects an event that is enabled again and again does not count.",
@@ -74,38 +83,40 @@ pub fn contest_meaning(query: &Query) -> &'static str {
     }
 }
 
-fn assertion(formula: &Expr, fair_choice: bool) -> String {
+fn assertion(formula: &PropertyExpr, fair_choice: bool) -> String {
     let fairness =
         if fair_choice { " A choice that is met again and again is taken to be made in every way." } else { "" };
     format!("No run may make {} false, judged from just after its first step.{fairness}", text(formula))
 }
 
-pub fn progress(goal: &Goal) -> String {
+pub fn progress(sets: &ProgressSets) -> String {
     let trigger =
-        goal.trigger.as_ref().map_or(String::new(), |trigger| format!(" while {} always can", label(trigger)));
-    format!("No run may reach a point after which {} can never happen again{trigger}.", label(&goal.actions))
+        sets.trigger.as_ref().map_or(String::new(), |trigger| format!(" while {} always can", label(trigger)));
+    format!("No run may reach a point after which {} can never happen again{trigger}.", label(&sets.actions))
 }
 
-fn interval(interval: &Interval) -> String {
-    let (main, meanwhile, when) = match &interval.ending {
-        Ending::Event(last) => (format!("come to {}", label(last)), " on the way", "at that point"),
-        Ending::End => ("end".into(), " on the way", "at that point"),
-        Ending::Forever(None) => ("go on for ever".into(), "", "from some point on"),
-        Ending::Forever(Some(recurring)) => (format!("do {} for ever", label(recurring)), "", "from some point on"),
+fn interval(interval: &IntervalSpec) -> String {
+    let (main, meanwhile, when) = match &interval.end {
+        IntervalEnd::Event(last) => (format!("come to {}", label(last)), " on the way", "at that point"),
+        IntervalEnd::End => ("end".into(), " on the way", "at that point"),
+        IntervalEnd::Forever(None) => ("go on for ever".into(), "", "from some point on"),
+        IntervalEnd::Forever(Some(recurring)) => {
+            (format!("do {} for ever", label(recurring)), "", "from some point on")
+        }
     };
     let without = interval.without.as_ref().map(|without| format!(" with no {}{meanwhile}", label(without)));
     let condition = interval.condition.as_ref().map(|condition| format!(" so that {} is true {when}", text(condition)));
     [Some(main), without, condition].into_iter().flatten().collect()
 }
 
-fn phrase(phrase: &Phrase, within: &Within) -> String {
-    let fault = match phrase {
-        Phrase::Absence(events) => format!("have {}", label(events)),
-        Phrase::Existence(events) => format!("lack {}", label(events)),
-        Phrase::AtMost(events, most) => format!("have {} more than {} times", label(events), words(&most.span)),
-        Phrase::Precedence(first, second) => format!("have {} with no earlier {}", label(second), label(first)),
-        Phrase::Response(request, reply) => format!("have {} with no later {}", label(request), label(reply)),
-        Phrase::Alternation(first, second) => {
+fn spec_pattern(spec_pattern: &SpecPattern, within: &PatternScope) -> String {
+    let fault = match spec_pattern {
+        SpecPattern::Absence(events) => format!("have {}", label(events)),
+        SpecPattern::Existence(events) => format!("lack {}", label(events)),
+        SpecPattern::AtMost(events, most) => format!("have {} more than {} times", label(events), words(&most.span)),
+        SpecPattern::Precedence(first, second) => format!("have {} with no earlier {}", label(second), label(first)),
+        SpecPattern::Response(request, reply) => format!("have {} with no later {}", label(request), label(reply)),
+        SpecPattern::Alternation(first, second) => {
             format!("have {} and {} other than by turns, {0} first", label(first), label(second))
         }
     };

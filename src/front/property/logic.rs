@@ -2,32 +2,20 @@
 
 use itertools::{Either, Itertools};
 
+use super::syntax::tree::Temporal;
 use crate::model::{Condition, Ctl, EventSet, Ltl, Paths};
-
-/// A temporal operator with its operands. Release is weak until in other words.
-pub enum Temporal<L> {
-    Next(L),
-    Eventually(L),
-    Always(L),
-    Until(L, L),
-    WeakUntil(L, L),
-}
 
 pub trait Logic: Clone {
     /// Whether `count` makes sense in it.
     const COUNTS: bool = false;
+    /// Makes the atom "the last step was one of these events", if it has one.
+    const EVENT: Option<fn(EventSet) -> Self> = None;
 
     fn state(condition: Condition) -> Self;
     /// The condition, if there is no more to it.
     fn into_state(self) -> Either<Condition, Self>;
-    fn truth(&self) -> Option<bool>;
     fn negation(inner: Self) -> Self;
     fn junction(conjunction: bool, parts: Vec<Self>) -> Self;
-
-    /// The last step was one of these events, if this logic can say so.
-    fn event(_: EventSet) -> Option<Self> {
-        None
-    }
 
     /// The formula, or why this logic does not have it.
     fn temporal(paths: Option<Paths>, operator: Temporal<Self>) -> Result<Self, &'static str>;
@@ -49,6 +37,11 @@ pub trait Logic: Clone {
     }
 }
 
+/// `p R q` is `q W (p && q)`.
+fn release<L: Logic>(p: L, q: L) -> Temporal<L> {
+    Temporal::WeakUntil(q.clone(), L::joined(true, [p, q]))
+}
+
 impl Logic for Condition {
     const COUNTS: bool = true;
 
@@ -58,10 +51,6 @@ impl Logic for Condition {
 
     fn into_state(self) -> Either<Condition, Self> {
         Either::Left(self)
-    }
-
-    fn truth(&self) -> Option<bool> {
-        self.as_constant()
     }
 
     fn negation(inner: Self) -> Self {
@@ -91,10 +80,6 @@ macro_rules! connectives {
             }
         }
 
-        fn truth(&self) -> Option<bool> {
-            if let Self::State(condition) = self { condition.as_constant() } else { None }
-        }
-
         fn negation(inner: Self) -> Self {
             if let Self::Not(positive) = inner { *positive } else { Self::Not(Box::new(inner)) }
         }
@@ -108,9 +93,7 @@ macro_rules! connectives {
 impl Logic for Ltl {
     connectives!();
 
-    fn event(events: EventSet) -> Option<Self> {
-        Some(Self::Event(events))
-    }
+    const EVENT: Option<fn(EventSet) -> Self> = Some(Self::Event);
 
     fn temporal(paths: Option<Paths>, operator: Temporal<Self>) -> Result<Self, &'static str> {
         Ok(match operator {
@@ -120,6 +103,7 @@ impl Logic for Ltl {
             Temporal::Always(inner) => Self::Always(inner.into()),
             Temporal::Until(before, goal) => Self::Until(before.into(), goal.into()),
             Temporal::WeakUntil(before, goal) => Self::WeakUntil(before.into(), goal.into()),
+            Temporal::Release(p, q) => Self::temporal(None, release(p, q))?,
         })
     }
 }
@@ -135,10 +119,10 @@ impl Logic for Ctl {
             Temporal::Always(inner) => Self::Always(paths, inner.into()),
             Temporal::Until(before, goal) => Self::Until(paths, before.into(), goal.into()),
             Temporal::WeakUntil(before, goal) => {
-                let dual = if paths == Paths::All { Paths::Some } else { Paths::All };
                 let neither = Self::joined(true, [before.negated(), goal.clone().negated()]);
-                Self::Until(dual, goal.negated().into(), neither.into()).negated()
+                Self::Until(paths.dual(), goal.negated().into(), neither.into()).negated()
             }
+            Temporal::Release(p, q) => Self::temporal(Some(paths), release(p, q))?,
         })
     }
 }

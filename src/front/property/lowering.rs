@@ -3,21 +3,20 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Lowered;
-use super::library::Library;
-use super::vocabulary::Vocabulary;
-use crate::front::fsp::labels::Label;
-use crate::front::fsp::scope::{Bindings, Scope};
-use crate::front::fsp::syntax::tree::Pattern;
+use super::describe::words;
+use super::environment::{Bindings, Environment, Lowered};
+use super::symbols::Symbols;
+use super::vocabulary::{Vocabulary, advise};
 use crate::front::source::{Diagnostic, Span};
+use crate::front::syntax::labels::{Label, Labels, Word};
+use crate::front::syntax::tree::{Expr, Form, Pattern, Piece, Set};
 use crate::model::{Automaton, EventId, EventSet, Linear, LocalArc, PlaceId, Role, StateId};
 
 /// Quantities that differ only in a variable are shown along a trace if there are no more than this.
 pub const MOST_WATCHED: usize = 8;
 
 /// " (i = 1, j = 2)", or nothing.
-pub fn binding_note(bindings: &Bindings, scope: &Scope) -> String {
-    let labels = &scope.labels;
+pub fn binding_note(bindings: &Bindings, labels: &Labels) -> String {
     let listed = bindings
         .iter()
         .map(|&(word, value)| format!("{} = {}", labels.spelling(word), labels.value_text(value)))
@@ -25,21 +24,30 @@ pub fn binding_note(bindings: &Bindings, scope: &Scope) -> String {
     if listed.is_empty() { listed } else { format!(" ({listed})") }
 }
 
+/// The word, if the pattern is one bare name.
+pub fn lone_word(pattern: &Pattern) -> Option<Word> {
+    match pattern.pieces.as_slice() {
+        [Piece::Word(word)] => Some(*word),
+        [Piece::Set(Set::Named(name))] => Some(name.word),
+        _ => None,
+    }
+}
+
 /// A fluent that a property uses.
-pub struct Observed {
+pub struct FluentObserver {
     pub name: Label,
     pub on: EventSet,
     pub off: EventSet,
     pub initially: bool,
 }
 
-impl Observed {
+impl FluentObserver {
     /// The state of its observer in which it has this value.
     pub fn state(&self, truth: bool) -> StateId {
         StateId((truth != self.initially).into())
     }
 
-    pub fn observer(&self, scope: &Scope) -> Automaton {
+    pub fn automaton(&self, labels: &Labels) -> Automaton {
         let changes = self.on.iter().map(|event| (event, true)).chain(self.off.iter().map(|event| (event, false)));
         let arcs = changes.cartesian_product(0..2).map(|((event, truth), from)| LocalArc {
             event,
@@ -47,7 +55,7 @@ impl Observed {
             to: self.state(truth),
         });
         Automaton {
-            name: scope.labels.state_text(self.name),
+            name: labels.state_text(self.name),
             states: [self.initially, !self.initially].map(|truth| truth.to_string()).into(),
             arcs: arcs.collect(),
             role: Role::Observer,
@@ -59,7 +67,7 @@ impl Observed {
 /// How a label picks out events.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Matching {
-    /// By leading segments.
+    /// By leading segments. In a net, the whole name of a transition means that one alone.
     Prefix,
     /// As a whole where that finds an event, as FSP's fluents do, and otherwise by leading segments.
     Closest,
@@ -68,25 +76,41 @@ pub enum Matching {
 }
 
 /// The state of lowering one property.
-pub struct Lowering<'a> {
-    pub scope: &'a mut Scope,
+pub struct Lowering<'a, 'e> {
+    pub env: &'a mut Environment<'e>,
     /// Absent in a `constraint`, which is part of the network: each label is then the event of the same number.
     pub vocabulary: Option<&'a Vocabulary>,
-    pub library: &'a Library<'a>,
+    pub symbols: &'a Symbols<'a>,
     /// In FSP's own `assert` and `progress`, which apply to every target, an unknown label is only a warning.
     pub native: bool,
-    pub fluents: Vec<Observed>,
+    pub fluents: Vec<FluentObserver>,
     fluent_places: FxHashMap<Label, PlaceId>,
     /// Each with its text, and whether that has variables.
     pub watched: Vec<(String, Linear, bool)>,
     pub opening: Option<(String, EventSet)>,
     pub depth: usize,
+    /// The terms of all the comparisons so far, copies included.
+    pub terms: usize,
+    /// How many of those are copies.
+    pub copied_terms: usize,
 }
 
-impl<'a> Lowering<'a> {
-    pub fn new(scope: &'a mut Scope, vocabulary: Option<&'a Vocabulary>, library: &'a Library) -> Self {
+impl<'a, 'e> Lowering<'a, 'e> {
+    pub fn new(env: &'a mut Environment<'e>, vocabulary: Option<&'a Vocabulary>, symbols: &'a Symbols) -> Self {
         let (fluents, fluent_places, watched) = <_>::default();
-        Self { scope, vocabulary, library, native: false, fluents, fluent_places, watched, opening: None, depth: 0 }
+        Self {
+            env,
+            vocabulary,
+            symbols,
+            native: false,
+            fluents,
+            fluent_places,
+            watched,
+            opening: None,
+            depth: 0,
+            terms: 0,
+            copied_terms: 0,
+        }
     }
 
     /// The network's names, which a `constraint` cannot use.
@@ -99,20 +123,20 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn matched(&mut self, patterns: &[Pattern], matching: Matching, bindings: &Bindings) -> Lowered<EventSet> {
-        let mut events = Vec::new();
+        let (mut events, is_net) = (Vec::new(), self.env.is_net());
         for pattern in patterns {
             let (before, mut unknown) = (events.len(), None);
-            for label in self.scope.actions(pattern, bindings)? {
-                let labels = &mut self.scope.labels;
+            for (label, _) in self.env.expand(pattern, bindings)? {
+                let labels = self.env.labels_mut();
                 let found = match (self.vocabulary, matching) {
                     (None, _) => vec![EventId(label.0)],
-                    (Some(names), Matching::Prefix) => names.events.under(label, labels),
-                    (Some(names), Matching::Closest) => names.events.closest(label, labels),
+                    (Some(names), Matching::Prefix) if !is_net => names.events.under(label, labels),
+                    (Some(names), Matching::Prefix | Matching::Closest) => names.events.closest(label, labels),
                     (Some(names), Matching::Exact) => names.events.exactly(label),
                 };
                 unknown = unknown.or(found.is_empty().then_some(label));
                 events.extend(found);
-                self.scope.spend(1, &pattern.span)?;
+                self.env.spend(1, &pattern.span)?;
             }
             if let Some(label) = unknown.filter(|_| !self.native || events.len() == before) {
                 self.complain(label, &pattern.span)?;
@@ -123,28 +147,54 @@ impl<'a> Lowering<'a> {
 
     fn complain(&mut self, label: Label, span: &Span) -> Lowered<()> {
         let names = self.names(span)?;
-        let message = format!("the target has no event `{}`", self.scope.labels.text(label));
-        let longer = !names.events.under(label, &mut self.scope.labels).is_empty();
-        let hidden = !names.hidden.under(label, &mut self.scope.labels).is_empty();
+        let message = format!("the target has no event `{}`", self.env.labels().text(label));
+        let longer = !names.events.under(label, self.env.labels_mut()).is_empty();
+        let hidden = !names.hidden.under(label, self.env.labels_mut()).is_empty();
         let advised = |complaint: Diagnostic, labels: &_| match (hidden, longer) {
             (_, true) => complaint.hint("`progress` needs whole labels, with all their indices"),
             (true, _) => complaint.hint("it is hidden inside a component, where properties cannot see it"),
-            _ => names.events.advise(complaint, label, labels),
+            _ => advise(&names.events, complaint, label, labels),
         };
         if !self.native {
-            return Err(advised(span.error(message), &self.scope.labels));
+            return Err(advised(span.error(message), self.env.labels()));
         }
-        self.scope.warn(span, |labels| advised(span.warning(message), labels));
+        self.env.warn(span, |labels| advised(span.warning(message), labels));
         Ok(())
     }
 
+    /// How many of the fluents that the pattern names are true, if it names any.
+    pub fn fluent_sum(&mut self, pattern: &Pattern, bindings: &Bindings) -> Lowered<Option<Linear>> {
+        let [Piece::Set(Set::Named(name)), indices @ ..] = pattern.pieces.as_slice() else { return Ok(None) };
+        if !self.symbols.fluent_names.contains(&name.word) {
+            return Ok(None);
+        }
+        let mut sum = Linear::default();
+        for (fluent, _) in self.env.family(name.word, indices, &pattern.span, bindings)? {
+            sum.tokens.push((self.fluent(fluent, &pattern.span)?, 1));
+        }
+        Ok(Some(sum))
+    }
+
+    /// A constant that may also be written `true` or `False`.
+    fn truth_value(&mut self, expr: &Expr, bindings: &Bindings) -> Lowered<bool> {
+        match expr.form {
+            Form::Name(word) if let Some(truth) = self.literal(word, bindings) => Ok(truth),
+            _ => Ok(self.env.number(expr, bindings)? != 0),
+        }
+    }
+
+    pub fn literal(&self, word: Word, bindings: &Bindings) -> Option<bool> {
+        let truth = self.env.labels().spelling(word).to_lowercase().parse().ok();
+        truth.filter(|_| !self.env.has_value(word, bindings))
+    }
+
     /// The place that holds a token while the fluent is true.
-    pub fn fluent(&mut self, name: Label, span: &Span) -> Lowered<PlaceId> {
+    fn fluent(&mut self, name: Label, span: &Span) -> Lowered<PlaceId> {
         if let Some(&place) = self.fluent_places.get(&name) {
             return Ok(place);
         }
-        let text = self.scope.labels.state_text(name);
-        let Some((fluent, bindings)) = self.library.fluents.get(&name) else {
+        let text = self.env.labels().state_text(name);
+        let Some((fluent, bindings)) = self.symbols.fluents.get(&name) else {
             return Err(span
                 .error(format!("there is no fluent `{text}`"))
                 .hint("its indices must be among those declared"));
@@ -159,7 +209,7 @@ impl<'a> Lowering<'a> {
                 .error(format!("one event makes `{text}` both true and false")));
         }
         let initially = fluent.initially.as_ref().map_or(Ok(false), |value| self.truth_value(value, bindings))?;
-        let observed = Observed { name, on, off, initially };
+        let observed = FluentObserver { name, on, off, initially };
         let first = self.vocabulary.map_or(0, |names| names.network.place_count()) + 2 * self.fluents.len();
         let place = PlaceId::new(first + observed.state(true).index());
         self.fluents.push(observed);
@@ -171,7 +221,7 @@ impl<'a> Lowering<'a> {
     /// Shows a quantity along traces.
     pub fn watch(&mut self, span: &Span, bindings: &Bindings, sum: &Linear) {
         if bindings.is_empty() || self.watched.len() <= MOST_WATCHED {
-            let text = super::describe::words(span) + &binding_note(bindings, self.scope);
+            let text = words(span) + &binding_note(bindings, self.env.labels());
             self.watched.push((text, sum.clone(), !bindings.is_empty()));
         }
     }

@@ -1,21 +1,23 @@
 //! The property language, lowered to queries. `docs/properties.md` describes it.
 
-mod checker;
-mod claims;
+mod boolean;
 mod constraint;
 mod describe;
+mod environment;
 mod formulas;
-mod library;
 mod logic;
 mod lowering;
-mod roster;
+mod queries;
+mod questions;
 mod sums;
+mod symbols;
+mod syntax;
 mod vocabulary;
 
-pub(crate) use checker::Checker;
 pub(crate) use constraint::constrain;
 pub(crate) use describe::contest_meaning;
-pub(crate) use library::Library;
+pub(crate) use environment::Environment;
+pub(crate) use questions::QuestionBuilder;
+pub(crate) use symbols::Symbols;
+pub(crate) use syntax::tree::{Statement, StatementKind};
 pub(crate) use vocabulary::Vocabulary;
-
-type Lowered<T> = Result<T, crate::front::source::Diagnostic>;

@@ -3,13 +3,12 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Lowered;
-use super::formulas::lone_word;
-use super::lowering::{Lowering, Matching};
-use crate::front::fsp::labels::{Value, Word};
-use crate::front::fsp::scope::Bindings;
-use crate::front::fsp::syntax::tree::{Binary, Expr, Form, Pattern, Piece, Quantifier, Set, Unary};
+use super::environment::{Bindings, Lowered};
+use super::lowering::{Lowering, Matching, lone_word};
+use super::syntax::tree::{EventDuration, ExprKind, PropertyExpr, Quantifier};
 use crate::front::source::{Diagnostic, Span};
+use crate::front::syntax::labels::{Value, Word};
+use crate::front::syntax::tree::{Binary, Expr, Form, Pattern, Piece};
 use crate::model::{Condition, EventId, Linear};
 
 /// What `Linear` promises engines.
@@ -18,7 +17,7 @@ const LARGEST_CONSTANT: i64 = 1 << 61;
 
 /// A linear sum, in which `time` is still one term.
 #[derive(Default)]
-struct Sum {
+struct TimedSum {
     linear: Linear,
     time: i64,
 }
@@ -31,7 +30,7 @@ fn within(value: Option<i64>, limit: i64, span: &Span) -> Lowered<i64> {
     value.filter(|value| (-limit..=limit).contains(value)).ok_or_else(|| too_large(span))
 }
 
-impl Sum {
+impl TimedSum {
     fn constant(constant: i64) -> Self {
         Self { linear: Linear { constant, ..Linear::default() }, time: 0 }
     }
@@ -49,7 +48,7 @@ impl Sum {
         for &(place, weight) in &other.linear.tokens {
             self.linear.tokens.push((place, scaled(weight)?));
         }
-        self.time = within(Some(self.time + scaled(other.time)?), LARGEST_WEIGHT, span)?;
+        self.time = within(self.time.checked_add(scaled(other.time)?), LARGEST_WEIGHT, span)?;
         let constant =
             other.linear.constant.checked_mul(factor).and_then(|added| added.checked_add(self.linear.constant));
         self.linear.constant = within(constant, LARGEST_CONSTANT, span)?;
@@ -65,14 +64,22 @@ impl Sum {
         if self.time != 0 {
             return Err(span.error("`time` can be used only in a bound").hint("write `max time from a to b`"));
         }
+        within(Some(self.linear.constant), LARGEST_CONSTANT, span)?;
+        // Merging adds weights of 31 bits, and far fewer than 2^32 of them fit in memory.
         let linear = self.linear.normalised();
         let mut weights = linear.counts.iter().map(|term| term.1).chain(linear.tokens.iter().map(|term| term.1));
         if weights.any(|weight| weight.abs() > LARGEST_WEIGHT) { Err(too_large(span)) } else { Ok(linear) }
     }
 }
 
-impl Lowering<'_> {
-    pub fn compare(&mut self, left: &Expr, operator: Binary, right: &Expr, bindings: &Bindings) -> Lowered<Condition> {
+impl Lowering<'_, '_> {
+    pub fn compare(
+        &mut self,
+        left: &PropertyExpr,
+        operator: Binary,
+        right: &PropertyExpr,
+        bindings: &Bindings,
+    ) -> Lowered<Condition> {
         if let Binary::Equal | Binary::Unequal = operator
             && let (Some(a), Some(b)) = (self.plain_value(left, bindings)?, self.plain_value(right, bindings)?)
         {
@@ -84,33 +91,33 @@ impl Lowering<'_> {
     }
 
     /// A number used as a condition.
-    pub fn non_zero(&mut self, expr: &Expr, bindings: &Bindings) -> Lowered<Condition> {
+    pub fn non_zero(&mut self, expr: &PropertyExpr, bindings: &Bindings) -> Lowered<Condition> {
         Ok(compared(self.sum(expr, bindings)?.finished(&expr.span)?, Binary::Unequal))
     }
 
     /// The sum to maximise. Each event takes the end of its duration that makes it greatest.
-    pub fn objective(&mut self, expr: &Expr, least: bool, bindings: &Bindings) -> Lowered<Linear> {
+    pub fn objective(&mut self, expr: &PropertyExpr, least: bool, bindings: &Bindings) -> Lowered<Linear> {
         let sign = if least { -1 } else { 1 };
         let mut sum = self.sum(expr, bindings)?.times(sign, &expr.span)?;
         let factor = std::mem::take(&mut sum.time);
         if factor != 0 {
             let linear = self.durations(factor > 0, &expr.span)?;
             self.watched.push(("time".into(), linear.clone(), false));
-            sum.add(&Sum { linear, time: 0 }, factor, &expr.span)?;
+            sum.add(&TimedSum { linear, time: 0 }, factor, &expr.span)?;
         }
         sum.finished(&expr.span)
     }
 
     /// Where declarations overlap, the longest label decides, and then the later one.
     fn durations(&mut self, longest: bool, span: &Span) -> Lowered<Linear> {
-        if self.library.durations.is_empty() {
+        if self.symbols.durations.is_empty() {
             let warning = span.warning("no event has a duration, so `time` is always 0");
-            self.scope.warn(span, |_| warning.hint("declare some, as in `duration send = 1..3`"));
+            self.env.warn(span, |_| warning.hint("declare some, as in `duration send = 1..3`"));
         }
-        let mut chosen = FxHashMap::<EventId, (usize, i32)>::default();
-        for &(pattern, low, high) in &self.library.durations {
-            for (label, bindings) in self.scope.expand(pattern, &Bindings::new())? {
-                let ends = (self.scope.number(low, &bindings)?, self.scope.number(high, &bindings)?);
+        let mut chosen = FxHashMap::<EventId, (usize, i64)>::default();
+        for EventDuration { events: pattern, low, high } in &self.symbols.durations {
+            for (label, bindings) in self.env.expand(pattern, &Bindings::new())? {
+                let ends = (self.env.number(low, &bindings)?, self.env.number(high, &bindings)?);
                 if ends.0 < 0 || ends.0 > ends.1 {
                     return Err(low
                         .span
@@ -118,7 +125,7 @@ impl Lowering<'_> {
                         .error("a duration is a number from 0 up, or a range from low to high"));
                 }
                 let exact = Pattern { pieces: vec![Piece::Literal(label)], span: pattern.span.clone() };
-                let entry = (self.scope.labels.prefixes(label).count(), if longest { ends.1 } else { ends.0 });
+                let entry = (self.env.labels().prefixes(label).count(), if longest { ends.1 } else { ends.0 });
                 for event in self.events(&exact, &bindings)?.iter() {
                     chosen
                         .entry(event)
@@ -127,85 +134,89 @@ impl Lowering<'_> {
                 }
             }
         }
-        let counts = chosen.into_iter().map(|(event, (_, time))| (event, time.into())).collect();
+        let counts = chosen.into_iter().map(|(event, (_, time))| (event, time)).collect();
         Ok(Linear { counts, ..Linear::default() }.normalised())
     }
 
     /// The value of a variable, a constant or a label, which need not be a number.
-    fn plain_value(&mut self, expr: &Expr, bindings: &Bindings) -> Lowered<Option<Value>> {
-        match &expr.form {
-            Form::Mention(pattern) => Ok(lone_word(pattern).and_then(|word| self.scope.lookup(word, bindings))),
-            Form::LabelValue(_) | Form::SetSize(_) | Form::SetMember(..) => self.scope.value(expr, bindings).map(Some),
+    fn plain_value(&mut self, expr: &PropertyExpr, bindings: &Bindings) -> Lowered<Option<Value>> {
+        match &expr.kind {
+            ExprKind::Name(pattern)
+                if let Some(word) = lone_word(pattern)
+                    && self.env.has_value(word, bindings) =>
+            {
+                self.env.value(&Expr { form: Form::Name(word), span: expr.span.clone() }, bindings).map(Some)
+            }
+            ExprKind::Value(value) => self.env.value(value, bindings).map(Some),
             _ => Ok(None),
         }
     }
 
-    fn sum(&mut self, expr: &Expr, bindings: &Bindings) -> Lowered<Sum> {
+    fn sum(&mut self, expr: &PropertyExpr, bindings: &Bindings) -> Lowered<TimedSum> {
         let span = &expr.span;
-        self.scope.spend(2, span)?;
-        if let Some(value) = self.plain_value(expr, bindings)? {
-            return Ok(Sum::constant(self.scope.numeric(value, span)?.into()));
+        self.env.spend(2, span)?;
+        match self.plain_value(expr, bindings)? {
+            Some(Value::Number(number)) => return Ok(TimedSum::constant(number.into())),
+            Some(Value::Label(label)) => {
+                let label = self.env.labels().text(label);
+                return Err(span.error(format!("a number is needed here, but this is the label `{label}`")));
+            }
+            None => {}
         }
-        let linear = match &expr.form {
-            Form::Number(number) => return within(Some(*number), LARGEST_CONSTANT, span).map(Sum::constant),
-            Form::Unary(Unary::Plus, inner) => return self.sum(inner, bindings),
-            Form::Unary(Unary::Minus, inner) => return self.sum(inner, bindings)?.times(-1, span),
-            Form::Quantified(Quantifier::Sum, indices, body) => {
-                let mut total = Sum::default();
-                for (_, bindings) in self.scope.expand(indices, bindings)? {
+        let linear = match &expr.kind {
+            ExprKind::Number(number) => return within(Some(*number), LARGEST_CONSTANT, span).map(TimedSum::constant),
+            ExprKind::Minus(inner) => return self.sum(inner, bindings)?.times(-1, span),
+            ExprKind::Quantified(Quantifier::Sum, indices, body) => {
+                let mut total = TimedSum::default();
+                for (_, bindings) in self.env.expand(indices, bindings)? {
                     total.add(&self.sum(body, &bindings)?, 1, span)?;
                 }
                 return Ok(total);
             }
-            Form::Chain(first, links) if links.iter().all(|&(operator, _)| is_arithmetic(operator)) => {
+            ExprKind::Chain(first, links) if links.iter().all(|&(operator, _)| is_arithmetic(operator)) => {
                 let first = self.sum(first, bindings)?;
                 return links
                     .iter()
                     .try_fold(first, |left, (operator, right)| self.arithmetic(left, *operator, right, bindings));
             }
-            Form::Count(patterns) => {
+            ExprKind::Count(patterns) => {
                 self.names(span)?;
                 let events = self.matched(patterns, Matching::Prefix, bindings)?;
                 Linear { counts: events.iter().map(|event| (event, 1)).collect(), ..Linear::default() }
             }
-            Form::At(patterns) | Form::Tokens(patterns) => {
+            ExprKind::Tokens(patterns) => {
                 let names = self.names(span)?;
                 let places: Vec<_> =
-                    patterns.iter().map(|one| names.places(one, bindings, self.scope)).flatten_ok().try_collect()?;
-                self.scope.spend(4 * places.len(), span)?;
+                    patterns.iter().map(|one| names.places(one, bindings, self.env)).flatten_ok().try_collect()?;
+                self.env.spend(4 * places.len(), span)?;
                 Linear {
                     tokens: places.into_iter().sorted_unstable().dedup().map(|place| (place, 1)).collect(),
                     ..Linear::default()
                 }
             }
-            Form::Mention(pattern) => match pattern.pieces.as_slice() {
-                _ if span.text() == "time" => return Ok(Sum { time: 1, ..Sum::default() }),
-                [Piece::Set(Set::Named(name)), indices @ ..] if self.library.fluent_names.contains(&name.word) => {
-                    let family = self.scope.family(name.word, indices, span, bindings)?;
-                    let tokens = family
-                        .iter()
-                        .map(|&(fluent, _)| Ok((self.fluent(fluent, span)?, 1)))
-                        .collect::<Lowered<_>>()?;
-                    return Ok(Sum { linear: Linear { tokens, ..Linear::default() }, time: 0 });
-                }
-                _ => return Err(self.no_number(expr, lone_word(pattern), bindings)),
-            },
+            ExprKind::Name(_) if span.text() == "time" => return Ok(TimedSum { time: 1, ..TimedSum::default() }),
+            ExprKind::Name(pattern) => {
+                return match self.fluent_sum(pattern, bindings)? {
+                    Some(linear) => Ok(TimedSum { linear, time: 0 }),
+                    None => Err(self.no_number(expr, lone_word(pattern), bindings)),
+                };
+            }
             _ => {
                 let truth = self.formula::<Condition>(expr, bindings)?.as_constant();
                 return truth
-                    .map(|truth| Sum::constant(truth.into()))
+                    .map(|truth| TimedSum::constant(truth.into()))
                     .ok_or_else(|| span.error("a number is needed here, not a condition"));
             }
         };
         self.watch(span, bindings, &linear);
-        Ok(Sum { linear, time: 0 })
+        Ok(TimedSum { linear, time: 0 })
     }
 
-    fn no_number(&self, expr: &Expr, word: Option<Word>, bindings: &Bindings) -> Diagnostic {
+    fn no_number(&self, expr: &PropertyExpr, word: Option<Word>, bindings: &Bindings) -> Diagnostic {
         let text = expr.span.text();
         let error = expr.span.error(format!("`{text}` is not a number"));
         let error = error.hint(match text.starts_with(char::is_uppercase) {
-            _ if self.scope.literal_names => {
+            _ if self.env.is_net() => {
                 format!("write `tokens({text})` for a place or `count({text})` for a transition")
             }
             true => {
@@ -213,25 +224,32 @@ impl Lowering<'_> {
             }
             false => format!("write `count({text})` for the number of such events"),
         });
-        let known = self.scope.globals.constants.keys().chain(bindings.iter().map(|(word, _)| word));
-        if word.is_some() { error.suggest(text, known.map(|&word| self.scope.labels.spelling(word))) } else { error }
+        let known = self.env.constants().chain(bindings.iter().map(|(word, _)| word));
+        if word.is_some() { error.suggest(text, known.map(|&word| self.env.labels().spelling(word))) } else { error }
     }
 
-    fn arithmetic(&mut self, mut left: Sum, operator: Binary, right: &Expr, bindings: &Bindings) -> Lowered<Sum> {
+    fn arithmetic(
+        &mut self,
+        mut left: TimedSum,
+        operator: Binary,
+        right: &PropertyExpr,
+        bindings: &Bindings,
+    ) -> Lowered<TimedSum> {
         let (span, right) = (&right.span, self.sum(right, bindings)?);
+        let constant = |value| within(value, LARGEST_CONSTANT, span).map(TimedSum::constant);
         match (operator, left.as_constant(), right.as_constant()) {
             (Binary::Add, ..) => left.add(&right, 1, span).map(|()| left),
             (Binary::Subtract, ..) => left.add(&right, -1, span).map(|()| left),
             (Binary::Multiply, _, Some(factor)) => left.times(factor, span),
             (Binary::Multiply, Some(factor), _) => right.times(factor, span),
             (Binary::Divide | Binary::Remainder, _, Some(0)) => Err(span.error("division by zero")),
-            (Binary::Divide, Some(a), Some(b)) => Ok(Sum::constant(a / b)),
-            (Binary::Remainder, Some(a), Some(b)) => Ok(Sum::constant(a % b)),
-            (Binary::BitAnd, Some(a), Some(b)) => Ok(Sum::constant(a & b)),
-            (Binary::BitOr, Some(a), Some(b)) => Ok(Sum::constant(a | b)),
-            (Binary::BitXor, Some(a), Some(b)) => Ok(Sum::constant(a ^ b)),
+            (Binary::Divide, Some(a), Some(b)) => constant(a.checked_div(b)),
+            (Binary::Remainder, Some(a), Some(b)) => constant(a.checked_rem(b)),
+            (Binary::BitAnd, Some(a), Some(b)) => constant(Some(a & b)),
+            (Binary::BitOr, Some(a), Some(b)) => constant(Some(a | b)),
+            (Binary::BitXor, Some(a), Some(b)) => constant(Some(a ^ b)),
             (Binary::ShiftLeft, _, Some(bits @ 0..=61)) => left.times(1 << bits, span),
-            (Binary::ShiftRight, Some(a), Some(bits @ 0..=61)) => Ok(Sum::constant(a >> bits)),
+            (Binary::ShiftRight, Some(a), Some(bits @ 0..=61)) => constant(Some(a >> bits)),
             (Binary::ShiftLeft | Binary::ShiftRight, Some(_), Some(_)) => Err(span.error("a shift is by 0 to 61 bits")),
             _ => Err(span
                 .error("this is not linear")

@@ -4,65 +4,30 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::Lowered;
-use super::roster::Roster;
+use super::environment::{Bindings, Environment, Lowered};
 use crate::front::fsp::Member;
-use crate::front::fsp::labels::{Label, Labels};
 use crate::front::fsp::machine::Action;
-use crate::front::fsp::scope::{Bindings, Scope};
-use crate::front::fsp::syntax::tree::Pattern;
+use crate::front::fsp::places::Roster;
 use crate::front::source::Diagnostic;
+use crate::front::syntax::labels::{Index, Label, Labels, exactly};
+use crate::front::syntax::tree::Pattern;
 use crate::model::{EventId, Network, PlaceId};
 
-/// Things by label. One label may name several, and one thing may have several labels.
-#[derive(Debug)]
-pub struct Index<T>(Vec<(Label, T)>);
-
-impl<T: Copy + Ord> FromIterator<(Label, T)> for Index<T> {
-    fn from_iter<I: IntoIterator<Item = (Label, T)>>(entries: I) -> Self {
-        Self(entries.into_iter().sorted_unstable().dedup().collect())
+/// Adds the likeliest label that was meant: a near miss, or one that has this one inside it.
+pub fn advise<T: Copy>(index: &Index<T>, error: Diagnostic, unknown: Label, labels: &Labels) -> Diagnostic {
+    let (wanted, length) = (labels.text(unknown), labels.prefixes(unknown).count());
+    let names = index.labels();
+    let heads = names
+        .clone()
+        .map(|label| labels.prefixes(label).collect_vec().into_iter().nth_back(length - 1).unwrap_or(label));
+    let inner = format!(".{wanted}.");
+    if let Some(longer) = names.clone().map(|label| labels.text(label)).find(|name| format!("{name}.").contains(&inner))
+    {
+        return error.hint(format!("labels match from their start; did you mean `{}`?", written(&longer)));
     }
-}
-
-pub fn exactly<T: Copy>(entries: &[(Label, T)], label: Label) -> impl Iterator<Item = T> {
-    let from = &entries[entries.partition_point(|&(other, _)| other < label)..];
-    from.iter().take_while(move |&&(other, _)| other == label).map(|&(_, thing)| thing)
-}
-
-impl<T: Copy> Index<T> {
-    /// What has a label that begins with this one.
-    pub fn under(&self, label: Label, labels: &mut Labels) -> Vec<T> {
-        let found = labels.extensions(label).flat_map(|longer| exactly(&self.0, longer)).collect_vec();
-        labels.work += 2 * found.len();
-        found
-    }
-
-    /// What has this very label, or failing that, one that begins with it.
-    pub fn closest(&self, label: Label, labels: &mut Labels) -> Vec<T> {
-        Some(self.exactly(label)).filter(|found| !found.is_empty()).unwrap_or_else(|| self.under(label, labels))
-    }
-
-    pub fn exactly(&self, label: Label) -> Vec<T> {
-        exactly(&self.0, label).collect()
-    }
-
-    /// Adds the likeliest label that was meant: a near miss, or one that has this one inside it.
-    pub fn advise(&self, error: Diagnostic, unknown: Label, labels: &Labels) -> Diagnostic {
-        let (wanted, length) = (labels.text(unknown), labels.prefixes(unknown).count());
-        let names = self.0.iter().map(|&(label, _)| label);
-        let heads = names
-            .clone()
-            .map(|label| labels.prefixes(label).collect_vec().into_iter().nth_back(length - 1).unwrap_or(label));
-        let inner = format!(".{wanted}.");
-        if let Some(longer) =
-            names.clone().map(|label| labels.text(label)).find(|name| format!("{name}.").contains(&inner))
-        {
-            return error.hint(format!("labels match from their start; did you mean `{}`?", written(&longer)));
-        }
-        let examples = names.take(4).map(|label| format!("`{}`", written(&labels.text(label)))).join(", ");
-        let error = if examples.is_empty() { error } else { error.hint(format!("there are, for example, {examples}")) };
-        error.suggest(&written(&wanted), heads.dedup().map(|label| written(&labels.text(label))))
-    }
+    let examples = names.take(4).map(|label| format!("`{}`", written(&labels.text(label)))).join(", ");
+    let error = if examples.is_empty() { error } else { error.hint(format!("there are, for example, {examples}")) };
+    error.suggest(&written(&wanted), heads.dedup().map(|label| written(&labels.text(label))))
 }
 
 /// A printed name as a property spells it: `a[1].b`, or in quotes if it is not FSP.
@@ -136,23 +101,22 @@ impl Vocabulary {
     }
 
     /// The places that a name in `at` or `tokens` stands for, possibly with repeats.
-    pub fn places(&self, pattern: &Pattern, bindings: &Bindings, scope: &mut Scope) -> Lowered<Vec<PlaceId>> {
-        let mut found = Vec::new();
-        match &self.places {
-            Places::Net(index) => {
-                for label in scope.actions(pattern, bindings)? {
-                    let places = index.closest(label, &mut scope.labels);
-                    if places.is_empty() {
-                        let error = pattern.span.error(format!("no place is called `{}`", scope.labels.text(label)));
-                        return Err(index.advise(error, label, &scope.labels));
-                    }
-                    found.extend(places);
-                }
-            }
+    pub fn places(&self, pattern: &Pattern, bindings: &Bindings, env: &mut Environment) -> Lowered<Vec<PlaceId>> {
+        let index = match &self.places {
+            Places::Net(index) => index,
             Places::Processes(members, roster) => {
-                let roster = roster.get_or_init(|| Roster::new(members, &mut scope.labels));
-                roster.find(&pattern.pieces, &pattern.span, bindings, scope, &mut found)?;
+                let roster = roster.get_or_init(|| Roster::new(members, env.labels_mut()));
+                return env.places(roster, pattern, bindings);
             }
+        };
+        let mut found = Vec::new();
+        for (label, _) in env.expand(pattern, bindings)? {
+            let places = index.closest(label, env.labels_mut());
+            if places.is_empty() {
+                let error = pattern.span.error(format!("no place is called `{}`", env.labels().text(label)));
+                return Err(advise(index, error, label, env.labels()));
+            }
+            found.extend(places);
         }
         Ok(found)
     }

@@ -1,12 +1,26 @@
 //! What properties mean, case by case.
 
 use itertools::Itertools;
+use quipu::{Design, Diagnostic, Engine, Options, Questions, Selection, Value, Verdict};
 
-use super::{answers, model};
 use crate::support::Scratch;
 
+/// The reachability engine's answer: `holds`, `violated`, `unknown` or a bound's value.
+fn decide(text: &str, property: &str) -> Result<String, Diagnostic> {
+    let mut options = Options::default();
+    (options.engine, options.jobs) = (Engine::Reach, 1);
+    let report = Design::parse("m", text, &Selection::default())?.check(&Questions::of([property]), &options)?;
+    let answer = report.answer(property).expect("a property is named by its text");
+    Ok(match (answer.verdict(), answer.value()) {
+        (Verdict::Holds, Some(Value::Exact(number))) => number.to_string(),
+        (Verdict::Holds, Some(Value::Unbounded)) => "unbounded".into(),
+        (verdict, _) => format!("{verdict:?}").to_lowercase(),
+    })
+}
+
+#[track_caller]
 fn answer(text: &str, property: &str) -> String {
-    answers(model(text).checks(&[], &[property.into()]).unwrap_or_else(|error| panic!("{error}"))).remove(0)
+    decide(text, property).unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// A process with one run, of one event for each letter. What follows a `*` is repeated for ever.
@@ -81,7 +95,7 @@ fn bounds_are_tight() {
 
 #[test]
 fn a_label_that_matches_nothing_is_an_error_with_a_suggestion() {
-    let error = model("P = (send -> P).").checks(&[], &["always count(sned) == 0".into()]).unwrap_err();
+    let error = decide("P = (send -> P).", "always count(sned) == 0").unwrap_err();
     assert_eq!(error.hint.as_deref(), Some("did you mean `send`?"));
 }
 
@@ -96,4 +110,83 @@ fn only_a_check_whose_opening_never_happens_is_called_vacuous() {
 fn a_bound_that_takes_ever_more_copies_says_so() {
     let scratch = Scratch::with("m.lts", "JOB = (a -> END). ||S = copies(any) JOB.");
     scratch.quipu(&["check", "m.lts", "-p", "max count(a)"]).prints("unbounded").prints("more for each further round");
+}
+
+#[test]
+fn deeply_nested_equivalences_are_decided_in_every_logic() {
+    let toggles = "P = (a -> Q), Q = (b -> P). ||S = (p[1..40]:P).";
+    let parity = (2..=40).fold("at(p[1].Q) == 1".to_owned(), |inner, i| format!("({inner} <-> at(p[{i}].Q) == 1)"));
+    for form in ["always", "ltl []", "ctl AG", "assert []"] {
+        assert_eq!(answer(toggles, &format!("{form} {parity}")), "violated", "{form}");
+    }
+}
+
+#[test]
+fn deeply_nested_connectives_keep_their_truth_tables() {
+    let toggles = "P = (a -> Q), Q = (b -> P). ||S = (p[0..3]:P).";
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20 {
+        // Bit `s` of a table is the truth in the state whose processes at Q are the bits of `s`.
+        let atom = |i: usize| (format!("at(p[{i}].Q)"), [0xAAAA_u16, 0xCCCC, 0xF0F0, 0xFF00][i]);
+        let (mut text, mut table) = atom(0);
+        for _ in 0..40 {
+            let (other, its) = atom(random.usize(..4));
+            (text, table) = match random.u8(..10) {
+                0 => (format!("({text} && {other})"), table & its),
+                1 => (format!("({other} || !{text})"), its | !table),
+                2 => (format!("({text} -> {other})"), !table | its),
+                3..6 => (format!("({other} <-> {text})"), !(table ^ its)),
+                _ => (format!("({text} <-> {other})"), !(table ^ its)),
+            };
+        }
+        let states = (0..16).filter(|state| table >> state & 1 == 1);
+        let listed = states.map(|state| format!(" || sum [i:0..3] (1 << i) * at(p[i].Q) == {state}")).join("");
+        assert_eq!(answer(toggles, &format!("always {text} <-> (false{listed})")), "holds", "{text}");
+    }
+}
+
+#[test]
+fn a_formula_that_doubles_through_temporal_operators_is_refused() {
+    for step in ["X (# <-> a)", "(a R #)"] {
+        let formula = (0..40).fold("b".to_owned(), |inner, _| step.replace('#', &inner));
+        let error = decide(&single_run("ab"), &format!("ltl {formula}")).unwrap_err();
+        assert!(error.message.contains("limit of 1000000 terms"), "{error}");
+    }
+}
+
+#[test]
+fn no_number_in_a_property_wraps() {
+    let model = "const BIG = 65536 * 65536  const MORE = BIG + 1  range R = 0..BIG  P = (a -> P).";
+    let refused = [
+        ("", "a at most 65536 * 65536 times"),
+        ("", "a at most 1 << 32 times"),
+        ("", "a at most 3 << 30 times"),
+        ("", "always count(a) <= BIG"),
+        ("", "possibly count(a) == MORE"),
+        ("", "always forall [i:R] count(a) >= i"),
+        ("", "max sum [i:1..65536 * 65536] count(a)"),
+        ("duration a = 65536 * 65536", "max time"),
+        ("duration a = 0..BIG", "max time"),
+    ];
+    for (declaration, property) in refused {
+        let error = decide(&format!("{model} {declaration}"), property).unwrap_err();
+        assert!(error.message.contains("passes 32 bits"), "{property}: {error}");
+    }
+    assert_eq!(answer(&single_run("aa"), "max count(a) + 65536 * 65536"), "4294967298");
+}
+
+#[test]
+fn a_sum_past_its_limits_is_refused() {
+    let sums = [
+        "2147483647 * count(a) + count(a)",
+        "65536 * (65536 * count(a))",
+        "count(a) + (1 << 61) * 8",
+        "count(a) + (1 << 61) + (1 << 61)",
+        "count(a) + ((1 << 61) | 1)",
+        "2147483647 * time",
+    ];
+    for sum in sums {
+        let error = decide(&single_run("a"), &format!("max {sum}")).unwrap_err();
+        assert_eq!(error.message, "this number is too large", "{sum}");
+    }
 }

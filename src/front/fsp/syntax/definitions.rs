@@ -1,76 +1,40 @@
 //! Builds declarations, processes and composites.
 
-use super::expressions::Dialect;
 use super::tree::{
-    Body, Branch, Call, Composite, Counter, Declaration, Definition, Fluent, Heading, Hiding, Item, Local, Meaning,
-    Priority, Process, Renaming, Term,
+    Body, Branch, Call, Composite, Counter, Declaration, Definition, Hiding, Item, Local, Meaning, Priority, Process,
+    Renaming, Term,
 };
-use super::{Builder, Built, Node, Rule, next, take};
+use crate::front::syntax::{Builder, Built, Node, Rule, next, take};
 
 impl Builder<'_> {
-    /// `None` for what only LTSA's animator needs.
-    pub fn declaration(&mut self, node: &Node) -> Built<Option<Declaration>> {
+    /// `None` for what belongs to the property language, or to LTSA's animator.
+    pub fn fsp_declaration(&mut self, node: &Node) -> Built<Option<Declaration>> {
+        let name = |this: &mut Self| this.name(node.get(Rule::upper));
+        let defined =
+            |this: &mut Self, meaning| Ok(Item::Definition(Definition { heading: this.heading(node)?, meaning }));
         let item = match node.rule {
-            Rule::ignored => return Ok(None),
             Rule::import => {
                 return Err(self.span(node).error("`import` is not supported").hint("write the process in FSP"));
             }
-            Rule::check => Item::Check(self.unquoted(&node.children[1]), self.property(&node.children[3])?),
-            Rule::duration => Item::Duration(
-                self.pattern(node.get(Rule::label))?,
+            Rule::constant => Item::Constant(name(self), self.expression(node.get(Rule::expression))?),
+            Rule::range => Item::Range(
+                name(self),
                 self.expression(node.get(Rule::expression))?,
-                node.all(Rule::expression).nth(1).map(|high| self.expression(high)).transpose()?,
+                self.expression(node.nth(Rule::expression, 1))?,
             ),
-            _ => self.named_item(node)?,
+            Rule::set_declaration => Item::Set(name(self), self.set(node.get(Rule::set))?),
+            Rule::counter => self.counter(node).and_then(|counter| defined(self, Meaning::Counter(counter)))?,
+            Rule::process => self.process(node).and_then(|process| defined(self, Meaning::Process(process)))?,
+            Rule::composite => {
+                self.composite(node).and_then(|composite| defined(self, Meaning::Composite(composite)))?
+            }
+            Rule::assertion if node.has(Rule::k_constraint) => {
+                let extension = self.optional(node, Rule::extension, Self::marked_set)?;
+                defined(self, Meaning::Constraint(extension))?
+            }
+            _ => return Ok(None),
         };
         Ok(Some(Declaration { item, span: self.span(node) }))
-    }
-
-    fn named_item(&mut self, node: &Node) -> Built<Item> {
-        let name = self.name(node.get(Rule::upper));
-        let meaning = match node.rule {
-            Rule::constant => return Ok(Item::Constant(name, self.expression(node.get(Rule::expression))?)),
-            Rule::range => {
-                let low = self.expression(node.get(Rule::expression))?;
-                return Ok(Item::Range(name, low, self.expression(node.nth(Rule::expression, 1))?));
-            }
-            Rule::set_declaration => return Ok(Item::Set(name, self.set(node.get(Rule::set))?)),
-            Rule::progress => return Ok(Item::Progress(name, self.indices(node)?, self.goal(node.get(Rule::goal))?)),
-            Rule::fluent => {
-                return Ok(Item::Fluent(Fluent {
-                    name,
-                    indices: self.indices(node)?,
-                    on: self.pattern(node.get(Rule::label))?,
-                    off: self.pattern(node.nth(Rule::label, 1))?,
-                    initially: self.optional(node, Rule::expression, Self::expression)?,
-                }));
-            }
-            Rule::assertion => {
-                let formula = self.formula(node.get(Rule::formula), Dialect::Assert)?;
-                if node.has(Rule::k_assert) {
-                    return Ok(Item::Assertion(self.heading(node)?, formula));
-                }
-                Meaning::Constraint(formula, self.optional(node, Rule::extension, Self::marked_set)?)
-            }
-            Rule::counter => Meaning::Counter(self.counter(node)?),
-            Rule::process => Meaning::Process(self.process(node)?),
-            _ => Meaning::Composite(self.composite(node)?),
-        };
-        Ok(Item::Definition(Definition { heading: self.heading(node)?, meaning }))
-    }
-
-    fn heading(&mut self, node: &Node) -> Built<Heading> {
-        let modified = |keyword| node.all(Rule::modifier).any(|modifier| modifier.has(keyword));
-        let listed = node.all(Rule::parameters).flat_map(|list| list.all(Rule::parameter));
-        let parameters = listed.map(|one| Ok((self.name(&one.children[0]).word, self.expression(&one.children[2])?)));
-        Ok(Heading {
-            parameters: parameters.collect::<Built<_>>()?,
-            name: self.name(node.get(Rule::upper)),
-            property: modified(Rule::k_property),
-            minimal: modified(Rule::k_minimal),
-            deterministic: modified(Rule::k_deterministic),
-            compose: modified(Rule::k_compose),
-        })
     }
 
     fn counter(&mut self, node: &Node) -> Built<Counter> {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use pest::error::{Error, ErrorVariant, InputLocation};
 
-use super::{Rule, code};
+use super::grammar::{Rule, code};
 use crate::front::source::{Diagnostic, Source};
 
 const DECLARATIONS: &str = "const range set property counter check bound duration fluent assert constraint progress \
@@ -19,7 +19,7 @@ pub fn explain(source: &Source, start: Rule, error: &Error<Rule>) -> Diagnostic 
     };
     let (before, after) = source.text().split_at(position);
     let found = token(after);
-    let place = Place { before, after, found, expected: &expected.clone() };
+    let place = ErrorSite { before, after, found, expected: &expected.clone() };
 
     // Whatever may go on after any name or number only clutters the list.
     let optional = [
@@ -72,14 +72,14 @@ fn token(text: &str) -> &str {
     &text[..if pair { 2 } else { text.ceil_char_boundary(word.max(1)) }]
 }
 
-struct Place<'a> {
+struct ErrorSite<'a> {
     before: &'a str,
     after: &'a str,
     found: &'a str,
     expected: &'a [Rule],
 }
 
-impl Place<'_> {
+impl ErrorSite<'_> {
     fn expects(&self, rule: Rule) -> bool {
         self.expected.contains(&rule)
     }

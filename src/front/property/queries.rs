@@ -1,13 +1,15 @@
 //! Lowers each form of property to the runs that would break it.
 
-use super::Lowered;
+use super::describe::words;
+use super::environment::{Bindings, Lowered};
 use super::lowering::{Lowering, Matching};
-use crate::front::fsp::scope::Bindings;
-use crate::front::fsp::syntax::tree::{
-    self, Claim, Ending, Expr, Form, Goal, Pattern, Phrase, Property, Stretch, Unary, Within,
+use super::syntax::tree::{
+    ExprKind, FromTo, IntervalEnd, IntervalSpec, PatternScope, ProgressSets, Property, PropertyExpr, PropertyKind,
+    SpecPattern, Temporal,
 };
+use crate::front::syntax::tree::Pattern;
 use crate::model::{
-    Bound, Condition, EventSet, Fairness, Interval, Lasso, Linear, LtlQuery, Progress, Query, Scenario,
+    Bound, Condition, EventSet, Fairness, Interval, Lasso, Linear, LtlQuery, Paths, Progress, Query, Scenario,
 };
 
 /// Steps that avoid `without`, then one of `last`.
@@ -43,33 +45,37 @@ fn surplus(a: &EventSet, b: &EventSet) -> Linear {
     Linear { counts: counts.collect(), ..Linear::default() }.normalised()
 }
 
-impl Lowering<'_> {
+impl Lowering<'_, '_> {
     pub fn query(&mut self, property: &Property, fair_choice: bool, bindings: &Bindings) -> Lowered<Query> {
-        let (fairness, network) = (property.fairness, &self.names(&property.span)?.network);
-        Ok(match &property.claim {
-            Claim::DeadlockFree => Query::deadlock_free(network),
-            Claim::ErrorFree => Query::error_free(),
-            Claim::Always(stretch, condition) => {
-                let (before, without) = self.stretch(stretch.as_ref(), bindings)?;
+        let (fairness, network) = (property.fairness.unwrap_or_default(), &self.names(&property.span)?.network);
+        Ok(match &property.kind {
+            PropertyKind::DeadlockFree => Query::deadlock_free(network),
+            PropertyKind::ErrorFree => Query::error_free(),
+            PropertyKind::Always(from_to, condition) => {
+                let (before, without) = self.opened_by(from_to.as_ref(), bindings)?;
                 Query::Never(vec![finite(&before, avoiding(&without, !self.condition(condition, bindings)?))])
             }
-            Claim::Possibly(condition) => Query::Possibly(Scenario::reaching(self.condition(condition, bindings)?)),
-            Claim::Finally(condition) => {
+            PropertyKind::Possibly(condition) => {
+                Query::Possibly(Scenario::reaching(self.condition(condition, bindings)?))
+            }
+            PropertyKind::Finally(condition) => {
                 Query::always(Condition::any([!Condition::Stuck, self.condition(condition, bindings)?]))
             }
-            Claim::Never(intervals) => Query::Never(vec![self.scenario(intervals, fairness, bindings)?]),
-            Claim::InfinitelyOften(events) => {
+            PropertyKind::Never(intervals) => Query::Never(vec![self.scenario(intervals, fairness, bindings)?]),
+            PropertyKind::InfinitelyOften(events) => {
                 let starved = starving(&self.events(events, bindings)?, fairness);
                 Query::Never(vec![
                     Scenario::reaching(Condition::ended()),
                     endless(&[Interval::reaching(Condition::TRUE)], starved),
                 ])
             }
-            Claim::Phrase(phrase, within) => Query::Never(self.phrase(phrase, within, fairness, bindings)?),
-            Claim::Bound { least, sum, stretch } => {
-                let (before, without) = self.stretch(stretch.as_ref(), bindings)?;
+            PropertyKind::Pattern(pattern, within) => {
+                Query::Never(self.spec_pattern(pattern, within, fairness, bindings)?)
+            }
+            PropertyKind::Bound { least, sum, from_to } => {
+                let (before, without) = self.opened_by(from_to.as_ref(), bindings)?;
                 let completed =
-                    if *least && stretch.is_some() { Condition::Enabled(without.clone()) } else { Condition::TRUE };
+                    if *least && from_to.is_some() { Condition::Enabled(without.clone()) } else { Condition::TRUE };
                 let objective = self.objective(sum, *least, bindings)?;
                 Query::Bound(Bound {
                     scenario: finite(&before, avoiding(&without, completed)),
@@ -77,18 +83,18 @@ impl Lowering<'_> {
                     negated: *least,
                 })
             }
-            Claim::Ltl(formula) | Claim::Ctl(formula)
+            PropertyKind::Ltl(formula) | PropertyKind::Ctl(formula)
                 if let Some(query) = self.counting(formula, property, bindings) =>
             {
                 query
             }
-            Claim::Ltl(formula) => Query::Ltl(LtlQuery {
+            PropertyKind::Ltl(formula) => Query::Ltl(LtlQuery {
                 formula: self.formula(formula, bindings)?,
                 fairness,
                 fair_choice: false,
                 after_first_step: false,
             }),
-            Claim::Assert(formula) => {
+            PropertyKind::Assert(formula) => {
                 self.native = true;
                 Query::Ltl(LtlQuery {
                     formula: self.formula(formula, bindings)?,
@@ -97,9 +103,9 @@ impl Lowering<'_> {
                     after_first_step: true,
                 })
             }
-            Claim::Ctl(formula) => Query::Ctl(self.formula(formula, bindings)?),
-            Claim::Progress(Some(goal)) => self.goal(goal, bindings)?,
-            Claim::Progress(None) => {
+            PropertyKind::Ctl(formula) => Query::Ctl(self.formula(formula, bindings)?),
+            PropertyKind::Progress(Some(sets)) => self.progress_query(sets, bindings)?,
+            PropertyKind::Progress(None) => {
                 let visible = network.event_ids().filter(|&event| !network.event(event).internal);
                 Query::Progress(Progress {
                     trigger: None,
@@ -109,18 +115,18 @@ impl Lowering<'_> {
         })
     }
 
-    fn condition(&mut self, expr: &Expr, bindings: &Bindings) -> Lowered<Condition> {
+    fn condition(&mut self, expr: &PropertyExpr, bindings: &Bindings) -> Lowered<Condition> {
         self.formula(expr, bindings)
     }
 
     /// `[] C`, `AG C` and `EF C` can count events, unlike other formulas, as `always` and `possibly` do.
-    fn counting(&mut self, formula: &Expr, property: &Property, bindings: &Bindings) -> Option<Query> {
-        let unary = |expr: &'_ Expr, wanted| matches!(&expr.form, Form::Unary(operator, _) if *operator == wanted);
-        let Form::Unary(outer, inner) = &formula.form else { return None };
-        let (always, body) = match (&property.claim, outer, &inner.form) {
-            (Claim::Ltl(_), Unary::Always, _) if property.fairness == Fairness::None => (true, inner),
-            (Claim::Ctl(_), Unary::AllPaths, Form::Unary(_, body)) if unary(inner, Unary::Always) => (true, body),
-            (Claim::Ctl(_), Unary::SomePath, Form::Unary(_, body)) if unary(inner, Unary::Eventually) => (false, body),
+    fn counting(&mut self, formula: &PropertyExpr, property: &Property, bindings: &Bindings) -> Option<Query> {
+        let ExprKind::Temporal(paths, operator) = &formula.kind else { return None };
+        let unfair = property.fairness.unwrap_or_default() == Fairness::None;
+        let (always, body) = match (&property.kind, paths, operator) {
+            (PropertyKind::Ltl(_), None, Temporal::Always(body)) if unfair => (true, body),
+            (PropertyKind::Ctl(_), Some(Paths::All), Temporal::Always(body)) => (true, body),
+            (PropertyKind::Ctl(_), Some(Paths::Some), Temporal::Eventually(body)) => (false, body),
             _ => return None,
         };
         let condition = self.condition(body, bindings).ok().filter(Condition::has_counts)?;
@@ -128,23 +134,23 @@ impl Lowering<'_> {
     }
 
     /// FSP's own `progress`.
-    pub fn progress(&mut self, goal: &Goal, bindings: &Bindings) -> Lowered<Query> {
+    pub fn progress(&mut self, sets: &ProgressSets, bindings: &Bindings) -> Lowered<Query> {
         self.native = true;
-        self.goal(goal, bindings)
+        self.progress_query(sets, bindings)
     }
 
-    fn goal(&mut self, goal: &Goal, bindings: &Bindings) -> Lowered<Query> {
+    fn progress_query(&mut self, sets: &ProgressSets, bindings: &Bindings) -> Lowered<Query> {
         let matching = if self.native { Matching::Exact } else { Matching::Closest };
         let mut events = |pattern| self.matched(std::slice::from_ref(pattern), matching, bindings);
-        let (trigger, required) = (goal.trigger.as_ref().map(&mut events).transpose()?, vec![events(&goal.actions)?]);
-        self.opening = goal.trigger.as_ref().map(|pattern| super::describe::words(&pattern.span)).zip(trigger.clone());
+        let (trigger, required) = (sets.trigger.as_ref().map(&mut events).transpose()?, vec![events(&sets.actions)?]);
+        self.opening = sets.trigger.as_ref().map(|pattern| words(&pattern.span)).zip(trigger.clone());
         Ok(Query::Progress(Progress { trigger, required }))
     }
 
     /// The events without which the property says nothing.
     fn opener(&mut self, pattern: &Pattern, bindings: &Bindings) -> Lowered<EventSet> {
         let events = self.events(pattern, bindings)?;
-        self.opening.get_or_insert_with(|| (super::describe::words(&pattern.span), events.clone()));
+        self.opening.get_or_insert_with(|| (words(&pattern.span), events.clone()));
         Ok(events)
     }
 
@@ -152,25 +158,25 @@ impl Lowering<'_> {
         pattern.map_or(Ok(EventSet::default()), |pattern| self.events(pattern, bindings))
     }
 
-    /// The intervals before a stretch, and the events that end it.
-    fn stretch(&mut self, stretch: Option<&Stretch>, bindings: &Bindings) -> Lowered<(Vec<Interval>, EventSet)> {
-        let Some(Stretch { from, to }) = stretch else { return Ok(<_>::default()) };
+    /// The intervals before `from A to B`, and the events that end it.
+    fn opened_by(&mut self, from_to: Option<&FromTo>, bindings: &Bindings) -> Lowered<(Vec<Interval>, EventSet)> {
+        let Some(FromTo { from, to }) = from_to else { return Ok(<_>::default()) };
         Ok((vec![up_to(self.opener(from, bindings)?, &EventSet::default())], self.events(to, bindings)?))
     }
 
-    fn scenario(&mut self, written: &[tree::Interval], fairness: Fairness, bindings: &Bindings) -> Lowered<Scenario> {
+    fn scenario(&mut self, written: &[IntervalSpec], fairness: Fairness, bindings: &Bindings) -> Lowered<Scenario> {
         let mut intervals = Vec::new();
         for interval in written {
             let without = self.optional(interval.without.as_ref(), bindings)?;
             let condition =
                 interval.condition.as_ref().map_or(Ok(Condition::TRUE), |expr| self.condition(expr, bindings))?;
-            let (last, condition) = match &interval.ending {
-                Ending::Event(last) if intervals.is_empty() && written.len() > 1 => {
+            let (last, condition) = match &interval.end {
+                IntervalEnd::Event(last) if intervals.is_empty() && written.len() > 1 => {
                     (Some(self.opener(last, bindings)?), condition)
                 }
-                Ending::Event(last) => (Some(self.events(last, bindings)?), condition),
-                Ending::End => (None, Condition::all([Condition::ended(), condition])),
-                Ending::Forever(recurring) => {
+                IntervalEnd::Event(last) => (Some(self.events(last, bindings)?), condition),
+                IntervalEnd::End => (None, Condition::all([Condition::ended(), condition])),
+                IntervalEnd::Forever(recurring) => {
                     let recurring = recurring.as_ref().map(|pattern| self.events(pattern, bindings)).transpose()?;
                     return Ok(endless(
                         &intervals,
@@ -184,10 +190,10 @@ impl Lowering<'_> {
     }
 
     /// A specification pattern. The event that closes a scope is outside it, whatever else it is.
-    fn phrase(
+    fn spec_pattern(
         &mut self,
-        phrase: &Phrase,
-        within: &Within,
+        pattern: &SpecPattern,
+        within: &PatternScope,
         fairness: Fairness,
         bindings: &Bindings,
     ) -> Lowered<Vec<Scenario>> {
@@ -205,31 +211,33 @@ impl Lowering<'_> {
         let inside = |events: EventSet| events.iter().filter(|&event| !closer.contains(event)).collect::<EventSet>();
         let forbidden = |before: &[Interval], fault: Interval| {
             let mut scenario = finite(before, fault);
-            scenario.intervals.extend(within.closed.then(|| up_to(closer.clone(), &none)));
+            if within.closed {
+                scenario.intervals.push(up_to(closer.clone(), &none));
+            }
             Ok(vec![scenario])
         };
-        let awaited = match phrase {
-            Phrase::Absence(events) => {
+        let awaited = match pattern {
+            SpecPattern::Absence(events) => {
                 return forbidden(&before, up_to(inside(self.events(events, bindings)?), &closer));
             }
-            Phrase::AtMost(pattern, limit) => {
-                let (events, most) = (inside(self.events(pattern, bindings)?), self.scope.number(limit, bindings)?);
+            SpecPattern::AtMost(pattern, limit) => {
+                let (events, most) = (inside(self.events(pattern, bindings)?), self.env.number(limit, bindings)?);
                 let count = surplus(&events, &none);
-                self.watched.push((format!("count({})", super::describe::words(&pattern.span)), count.clone(), false));
-                return forbidden(&before, avoiding(&closer, Condition::at_least(count, i64::from(most) + 1)));
+                self.watched.push((format!("count({})", words(&pattern.span)), count.clone(), false));
+                return forbidden(&before, avoiding(&closer, Condition::at_least(count, most + 1)));
             }
-            Phrase::Precedence(first, second) => {
+            SpecPattern::Precedence(first, second) => {
                 let (first, second) = (self.events(first, bindings)?, inside(self.opener(second, bindings)?));
                 return forbidden(&before, up_to(second, &union(&first, &closer)));
             }
-            Phrase::Alternation(first, second) => {
+            SpecPattern::Alternation(first, second) => {
                 let lead = surplus(&self.opener(first, bindings)?, &self.events(second, bindings)?);
                 let out_of_turn =
                     Condition::any([Condition::at_least(lead.negated(), 1), Condition::at_least(lead, 2)]);
                 return forbidden(&before, avoiding(&closer, out_of_turn));
             }
-            Phrase::Existence(events) => events,
-            Phrase::Response(request, reply) => {
+            SpecPattern::Existence(events) => events,
+            SpecPattern::Response(request, reply) => {
                 before.push(up_to(inside(self.opener(request, bindings)?), &closer));
                 reply
             }

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::Lowered;
-use super::vocabulary::{Index, exactly};
 use crate::front::fsp::Member;
-use crate::front::fsp::labels::{Label, Labels, Value, Word};
+use crate::front::fsp::labels::{Index, Label, Labels, Value, Word, exactly};
 use crate::front::fsp::machine::{ERROR, Machine, Origin};
 use crate::front::fsp::scope::{Bindings, Scope};
 use crate::front::fsp::syntax::tree::{Piece, Set};
 use crate::front::source::{Diagnostic, Span};
 use crate::model::PlaceId;
+
+type Lowered<T> = Result<T, Diagnostic>;
 
 /// A process or counter as it was written, which may now be one part of a product.
 #[derive(Debug)]

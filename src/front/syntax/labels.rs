@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -227,5 +228,42 @@ impl Labels {
             Segment::Number(number) => write!(text, "{number}").expect("a string takes any text"),
             Segment::Word(word) => text.push_str(self.spelling(word)),
         }
+    }
+}
+
+/// Things by label. One label may name several, and one thing may have several labels.
+#[derive(Debug)]
+pub struct Index<T>(pub Vec<(Label, T)>);
+
+impl<T: Copy + Ord> FromIterator<(Label, T)> for Index<T> {
+    fn from_iter<I: IntoIterator<Item = (Label, T)>>(entries: I) -> Self {
+        Self(entries.into_iter().sorted_unstable().dedup().collect())
+    }
+}
+
+pub fn exactly<T: Copy>(entries: &[(Label, T)], label: Label) -> impl Iterator<Item = T> {
+    let from = &entries[entries.partition_point(|&(other, _)| other < label)..];
+    from.iter().take_while(move |&&(other, _)| other == label).map(|&(_, thing)| thing)
+}
+
+impl<T: Copy> Index<T> {
+    /// What has a label that begins with this one.
+    pub fn under(&self, label: Label, labels: &mut Labels) -> Vec<T> {
+        let found = labels.extensions(label).flat_map(|longer| exactly(&self.0, longer)).collect_vec();
+        labels.work += 2 * found.len();
+        found
+    }
+
+    /// What has this very label, or failing that, one that begins with it.
+    pub fn closest(&self, label: Label, labels: &mut Labels) -> Vec<T> {
+        Some(self.exactly(label)).filter(|found| !found.is_empty()).unwrap_or_else(|| self.under(label, labels))
+    }
+
+    pub fn exactly(&self, label: Label) -> Vec<T> {
+        exactly(&self.0, label).collect()
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = Label> + Clone {
+        self.0.iter().map(|&(label, _)| label)
     }
 }

@@ -5,42 +5,42 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Lowered;
 use super::describe::{self, describe};
-use super::library::Library;
+use super::environment::{Bindings, Environment, Lowered};
 use super::lowering::{Lowering, MOST_WATCHED, binding_note};
+use super::symbols::Symbols;
+use super::syntax::tree::{ProgressSets, Property, PropertyExpr, PropertyKind, Statement, StatementKind};
 use super::vocabulary::{Vocabulary, written};
 use crate::front::Question;
-use crate::front::fsp::labels::Label;
-use crate::front::fsp::scope::{Bindings, Scope};
-use crate::front::fsp::syntax;
-use crate::front::fsp::syntax::tree::{Claim, Declaration, Expr, Goal, Heading, Item, Pattern, Property};
 use crate::front::source::Source;
-use crate::model::{Fairness, Network};
+use crate::front::syntax::labels::Label;
+use crate::front::syntax::tree::{Heading, Pattern};
+use crate::front::syntax::{self, Builder, Rule};
+use crate::model::Network;
 
 /// Makes the checks of one model.
-pub struct Checker<'a> {
-    scope: &'a mut Scope,
+pub struct QuestionBuilder<'a> {
+    env: Environment<'a>,
     vocabulary: &'a Vocabulary,
-    library: &'a Library<'a>,
+    symbols: &'a Symbols<'a>,
     /// The text of the property files' declarations.
     declarations: Arc<str>,
     fair_choice: bool,
     observed: FxHashMap<Vec<Label>, Arc<Network>>,
 }
 
-impl<'a> Checker<'a> {
+impl<'a> QuestionBuilder<'a> {
     pub fn new(
-        scope: &'a mut Scope,
+        env: Environment<'a>,
         vocabulary: &'a Vocabulary,
-        library: &'a Library,
+        symbols: &'a Symbols,
         declarations: Arc<str>,
         fair_choice: bool,
     ) -> Self {
         Self {
-            scope,
+            env,
             vocabulary,
-            library,
+            symbols,
             declarations,
             fair_choice,
             observed: FxHashMap::from_iter([(vec![], vocabulary.network.clone())]),
@@ -49,49 +49,49 @@ impl<'a> Checker<'a> {
 
     /// The check for a property that stands alone.
     pub fn parse(&mut self, name: String, source: &Source) -> Lowered<Question> {
-        let property = syntax::property(source, &mut self.scope.labels)?;
+        let node = syntax::parse(Rule::lone_property, source)?;
+        let property = Builder::new(source, self.env.labels_mut()).property(&node.children[0])?;
         self.written(name, &property)
     }
 
     /// The checks that a declaration asks for, if any.
-    pub fn declared(&mut self, declaration: &Declaration) -> Lowered<Vec<Question>> {
-        match &declaration.item {
-            Item::Check(name, property) => Ok(vec![self.written(name.clone(), property)?]),
-            Item::Assertion(heading, formula) => Ok(vec![self.assertion(heading, formula)?]),
-            Item::Progress(name, indices, goal) => {
-                let family = self.scope.family(name.word, &indices.pieces, &indices.span, &Bindings::new())?;
-                family.iter().map(|(label, bindings)| self.progress(*label, goal, bindings)).collect()
+    pub fn declared(&mut self, statement: &Statement) -> Lowered<Vec<Question>> {
+        match &statement.kind {
+            StatementKind::Check(name, property) => Ok(vec![self.written(name.clone(), property)?]),
+            StatementKind::Assertion(heading, formula) => Ok(vec![self.assertion(heading, formula)?]),
+            StatementKind::Progress(name, indices, sets) => {
+                let family = self.env.family(name.word, &indices.pieces, &indices.span, &Bindings::new())?;
+                family.iter().map(|(label, bindings)| self.progress(*label, sets, bindings)).collect()
             }
             _ => Ok(Vec::new()),
         }
     }
 
-    fn assertion(&mut self, heading: &Heading, formula: &Expr) -> Lowered<Question> {
+    fn assertion(&mut self, heading: &Heading, formula: &PropertyExpr) -> Lowered<Question> {
         let (name, span) = (heading.name.span.text(), formula.span.clone());
-        let bindings = self.scope.bind(heading, &[], &span)?;
+        let bindings = self.env.bind(heading, &[], &span, &Bindings::new())?;
         let defaults = heading.parameters.iter().map(|(_, default)| default.span.text()).join(", ");
         let text =
             if defaults.is_empty() { format!("assert {}", span.text()) } else { format!("assert {name}({defaults})") };
-        let property =
-            Property { claim: Claim::Assert(formula.clone()), fairness: Fairness::None, fair_choice: true, span };
+        let property = Property { kind: PropertyKind::Assert(formula.clone()), fairness: None, span };
         self.check(name.into(), text, &property, &bindings)
     }
 
-    fn progress(&mut self, name: Label, goal: &Goal, bindings: &Bindings) -> Lowered<Question> {
-        let mut lowering = Lowering::new(self.scope, Some(self.vocabulary), self.library);
-        let (query, opening) = (lowering.progress(goal, bindings)?, lowering.opening);
+    fn progress(&mut self, name: Label, sets: &ProgressSets, bindings: &Bindings) -> Lowered<Question> {
+        let mut lowering = Lowering::new(&mut self.env, Some(self.vocabulary), self.symbols);
+        let (query, opening) = (lowering.progress(sets, bindings)?, lowering.opening);
         let mut spell = |pattern: &Pattern| -> Lowered<String> {
-            let labels = self.scope.actions(pattern, bindings)?;
-            Ok(labels.into_iter().map(|label| written(&self.scope.labels.text(label))).join(", "))
+            let labels = self.env.expand(pattern, bindings)?;
+            Ok(labels.into_iter().map(|(label, _)| written(&self.env.labels().text(label))).join(", "))
         };
-        let trigger = goal.trigger.as_ref().map(&mut spell).transpose()?;
+        let trigger = sets.trigger.as_ref().map(&mut spell).transpose()?;
         let trigger = trigger.map_or(String::new(), |set| format!("if {{{set}}} then "));
         Ok(Question {
-            text: format!("progress {trigger}{{{}}}", spell(&goal.actions)?),
-            meaning: describe::progress(goal) + &binding_note(bindings, self.scope),
-            warnings: std::mem::take(&mut self.scope.warnings),
+            text: format!("progress {trigger}{{{}}}", spell(&sets.actions)?),
+            meaning: describe::progress(sets) + &binding_note(bindings, self.env.labels()),
+            warnings: self.env.take_warnings(),
             opening,
-            ..Question::new(self.scope.labels.text(name), self.vocabulary.network.clone(), query)
+            ..Question::new(self.env.labels().text(name), self.vocabulary.network.clone(), query)
         })
     }
 
@@ -100,9 +100,9 @@ impl<'a> Checker<'a> {
     }
 
     fn check(&mut self, name: String, text: String, property: &Property, bindings: &Bindings) -> Lowered<Question> {
-        let fair_choice = self.fair_choice && property.fair_choice;
-        let unfair = property.fair_choice && !fair_choice;
-        let mut lowering = Lowering::new(self.scope, Some(self.vocabulary), self.library);
+        let by_default = matches!(property.kind, PropertyKind::Assert(_)) && property.fairness.is_none();
+        let (fair_choice, unfair) = (by_default && self.fair_choice, by_default && !self.fair_choice);
+        let mut lowering = Lowering::new(&mut self.env, Some(self.vocabulary), self.symbols);
         let query = lowering.query(property, fair_choice, bindings)?;
         let Lowering { fluents, mut watched, opening, .. } = lowering;
         if watched.len() > MOST_WATCHED {
@@ -111,13 +111,15 @@ impl<'a> Checker<'a> {
         let base = &self.vocabulary.network;
         let network = self.observed.entry(fluents.iter().map(|fluent| fluent.name).collect()).or_insert_with(|| {
             let mut network = Network::clone(base);
-            fluents.iter().for_each(|fluent| _ = network.add_automaton(fluent.observer(self.scope)));
+            for fluent in &fluents {
+                network.add_automaton(fluent.automaton(self.env.labels()));
+            }
             Arc::new(network)
         });
         Ok(Question {
             text: text + if unfair { " assuming no fairness" } else { "" },
             declarations: self.declarations.clone(),
-            warnings: std::mem::take(&mut self.scope.warnings),
+            warnings: self.env.take_warnings(),
             meaning: describe(property, fair_choice),
             watched: watched
                 .into_iter()

@@ -14,6 +14,8 @@ pub const WORK: usize = 200_000_000;
 pub const EDGE_COST: usize = 4;
 /// What a state or a label costs of [`WORK`].
 pub const NODE_COST: usize = 10;
+/// The terms that writing out `<->`, `R` and `W` may add to one property.
+pub const COPIED_TERMS: usize = 1_000_000;
 
 /// Work whose room has been freed again counts for this many times less.
 pub const TIME_PER_ROOM: usize = 8;
@@ -30,6 +32,12 @@ pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, Diagnostic> + S
         let thread = thread.map_err(|cause| Diagnostic::error(format!("cannot start a thread: {cause}")))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
+}
+
+/// The refusal for passing [`COPIED_TERMS`].
+pub fn too_many_copies(span: &Span) -> Diagnostic {
+    span.error(format!("written without `<->`, `R` and `W`, this grows by more than the limit of {COPIED_TERMS} terms"))
+        .hint("split it into several checks")
 }
 
 /// The refusal for passing [`NESTING`].

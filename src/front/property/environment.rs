@@ -1,0 +1,91 @@
+//! All that properties may ask of a model's constants, ranges, sets and labels.
+
+use crate::front::fsp::places::Roster;
+pub use crate::front::fsp::scope::{Bindings, defined_twice};
+use crate::front::fsp::scope::{Expansion, Scope};
+use crate::front::source::{Diagnostic, Span};
+use crate::front::syntax::labels::{Labels, Value, Word};
+use crate::front::syntax::tree::{Expr, Heading, Pattern, Piece};
+use crate::model::PlaceId;
+
+pub type Lowered<T> = Result<T, Diagnostic>;
+
+/// Evaluates, and declares nothing.
+pub struct Environment<'a>(&'a mut Scope);
+
+impl<'a> Environment<'a> {
+    pub fn new(scope: &'a mut Scope) -> Self {
+        Self(scope)
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.0.labels
+    }
+
+    pub fn labels_mut(&mut self) -> &mut Labels {
+        &mut self.0.labels
+    }
+
+    /// In a net, a capitalised name that is no set stands for itself.
+    pub fn is_net(&self) -> bool {
+        self.0.literal_names
+    }
+
+    pub fn is_set(&self, word: Word) -> bool {
+        self.0.is_set(word)
+    }
+
+    /// Whether it is a constant or a bound variable.
+    pub fn has_value(&self, word: Word, bindings: &Bindings) -> bool {
+        self.0.lookup(word, bindings).is_some()
+    }
+
+    pub fn constants(&self) -> impl Iterator<Item = &Word> {
+        self.0.globals.constants.keys()
+    }
+
+    pub fn value(&mut self, expr: &Expr, bindings: &Bindings) -> Lowered<Value> {
+        self.0.value(expr, bindings)
+    }
+
+    pub fn number(&mut self, expr: &Expr, bindings: &Bindings) -> Lowered<i64> {
+        self.0.number(expr, bindings).map(i64::from)
+    }
+
+    /// Binds parameters to the arguments, or to their defaults if there are none.
+    pub fn bind(&mut self, heading: &Heading, arguments: &[Expr], at: &Span, bindings: &Bindings) -> Lowered<Bindings> {
+        let arguments = self.0.values(arguments, bindings)?;
+        self.0.bind(heading, &arguments, at)
+    }
+
+    /// The labels that a pattern stands for, each with the variables that it binds.
+    pub fn expand(&mut self, pattern: &Pattern, bindings: &Bindings) -> Lowered<Expansion> {
+        self.0.expand(pattern, bindings)
+    }
+
+    /// A name with each combination of indices.
+    pub fn family(&mut self, name: Word, indices: &[Piece], at: &Span, bindings: &Bindings) -> Lowered<Expansion> {
+        self.0.family(name, indices, at, bindings)
+    }
+
+    /// The places of the local states and counters that a pattern names, possibly with repeats.
+    pub fn places(&mut self, roster: &Roster, pattern: &Pattern, bindings: &Bindings) -> Lowered<Vec<PlaceId>> {
+        let mut found = Vec::new();
+        roster.find(&pattern.pieces, &pattern.span, bindings, self.0, &mut found)?;
+        Ok(found)
+    }
+
+    /// Counts work against the size limit.
+    pub fn spend(&mut self, work: usize, at: &Span) -> Lowered<()> {
+        self.0.spend(work, at)
+    }
+
+    /// Warns once per place.
+    pub fn warn(&mut self, at: &Span, warning: impl FnOnce(&Labels) -> Diagnostic) {
+        self.0.warn(at, warning);
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<Diagnostic> {
+        std::mem::take(&mut self.0.warnings)
+    }
+}
