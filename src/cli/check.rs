@@ -14,13 +14,13 @@ use super::session::Session;
 use super::status::{Failure, Status, all_written};
 use super::terminal::{self, Spinner};
 use super::{batch, files};
+use crate::engine::{Evidence, Outcome};
 use crate::front::Question;
 use crate::front::load::check_names;
 use crate::front::source::Diagnostic;
 use crate::model::{Network, Query};
 use crate::output::report::{Answer, Format, Report, json, text};
 use crate::portfolio::{Engine, Options};
-use crate::portfolio::{Evidence, Outcome};
 use crate::{Design, Questions};
 
 const TIME_FOR_NAMES: Duration = Duration::from_millis(500);

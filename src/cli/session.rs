@@ -1,7 +1,7 @@
 //! The limits of one command, which also hold for work that never looks at a clock.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -110,7 +110,11 @@ impl Session {
                 Err(RecvTimeoutError::Disconnected) => {
                     break Err(stopped("an internal fault (please report it) arose"));
                 }
-                Err(RecvTimeoutError::Timeout) => match self.limit_reached(grace) {
+                Err(RecvTimeoutError::Timeout) => match self
+                    .options
+                    .limit_reached(self.started.elapsed().saturating_sub(grace))
+                    .and_then(|stop| self.options.cause(stop))
+                {
                     Some(cause) => break Err(stopped(&cause)),
                     None => spinner.show(self.started.elapsed(), doing),
                 },
@@ -118,18 +122,5 @@ impl Session {
         };
         spinner.clear();
         result
-    }
-
-    fn limit_reached(&self, grace: Duration) -> Option<String> {
-        let Options { timeout, memory, interrupt, .. } = &self.options;
-        if interrupt.load(Ordering::Relaxed) {
-            Some("interrupted".into())
-        } else if self.started.elapsed() >= *timeout + grace {
-            Some(format!("the time limit of {} s ran out (raise it with --timeout)", timeout.as_secs_f64()))
-        } else if !memory::fits(0, *memory) {
-            Some(format!("the memory limit of {} MiB was reached (raise it with --memory)", memory >> 20))
-        } else {
-            None
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! How a command ends.
 
+use crate::engine::Verdict;
 use crate::front::source::Diagnostic;
-use crate::portfolio::Verdict;
 
 /// The exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -102,7 +102,7 @@ impl Budget {
 
     /// Whether so many more bytes may be allocated. Ask before a large table grows.
     pub fn has_room_for(&self, bytes: usize) -> bool {
-        memory::in_use().saturating_add(bytes) <= self.memory
+        memory::fits(bytes, self.memory)
     }
 
     /// The time that this strategy has had a core for.

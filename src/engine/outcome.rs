@@ -20,6 +20,7 @@ pub enum Verdict {
 
 /// What a verdict rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Evidence {
     /// A proof checked in exact arithmetic.
     Certificate,

@@ -10,13 +10,12 @@ mod tests;
 mod vacuity;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 pub use board::Board;
-pub use options::{Engine, OnProgress, Options, Progress};
+pub use options::{Engine, OnProgress, Options, Progress, Stop};
 use plan::Plan;
-use schedule::{Limits, Stop};
+use schedule::Limits;
 
 use crate::engine::Ledger;
 pub use crate::engine::{Evidence, Outcome, Value, Verdict};
@@ -59,9 +58,9 @@ fn decide(checks: Vec<Check>, plan: &Arc<Plan>, options: &Options, time: Duratio
             let settled = (0..total).filter(|&index| !board.is_open(index)).count();
             report(Progress { settled, total, elapsed: started.elapsed() });
         }
-        !options.interrupt.load(Ordering::Relaxed)
+        options.limit_reached(started.elapsed())
     });
-    let cause = cause(stop, options);
+    let cause = options.cause(stop);
     let outcomes = (0..total).map(|index| {
         let mut outcome = board.outcome(index, cause.as_deref());
         if outcome.verdict == Verdict::Unknown && stop != Stop::Interrupted {
@@ -75,20 +74,6 @@ fn decide(checks: Vec<Check>, plan: &Arc<Plan>, options: &Options, time: Duratio
         outcome
     });
     (outcomes.collect(), stop)
-}
-
-/// The limit that cut the run short, and how to raise it.
-fn cause(stop: Stop, options: &Options) -> Option<String> {
-    match stop {
-        Stop::Finished => None,
-        Stop::OutOfTime => {
-            Some(format!("the time limit of {} s ran out (raise it with --timeout)", options.timeout.as_secs_f64()))
-        }
-        Stop::OutOfMemory => {
-            Some(format!("the memory limit of {} MiB was reached (raise it with --memory)", options.memory >> 20))
-        }
-        Stop::Interrupted => Some("interrupted".into()),
-    }
 }
 
 /// Replaces each outcome of a complete search by the same one with a certificate, if `decide` finds it.

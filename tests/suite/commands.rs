@@ -1,8 +1,5 @@
 //! `check` and `explore` as users meet them: formats, statuses, limits and files.
 
-#[path = "exports.rs"]
-mod exports;
-
 use std::io::Read;
 use std::process::{Command, Stdio};
 

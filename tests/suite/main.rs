@@ -3,6 +3,7 @@
 mod batches;
 mod browser;
 mod commands;
+mod exports;
 mod flow;
 mod front_end;
 mod manual;

@@ -103,7 +103,7 @@ impl Row {
 
     /// Whether it tells of a mishap, such as a signal or a file that could not be read, and not of the model.
     pub fn is_failed(&self) -> bool {
-        self[Column::Verdict] == "error" || (self.answer().is_none() && self[Column::Note].starts_with("interrupted"))
+        self[Column::Verdict] == "error" || self[Column::Note].split("; ").any(|cause| cause.starts_with("interrupted"))
     }
 
     pub fn fill(&mut self, cells: impl IntoIterator<Item = (Column, String)>) {

@@ -4,10 +4,10 @@ use anstyle::Style;
 use itertools::Itertools;
 
 use super::results::{Column, Row};
+use crate::engine::Verdict;
 use crate::output::report::table::{Align, Table};
 use crate::output::report::text::verdict_style;
 use crate::output::report::words;
-use crate::portfolio::Verdict;
 
 pub struct Summary {
     /// One row of `HEADING` per engine.

@@ -9,11 +9,11 @@ use proptest::prelude::*;
 use super::{ExportError, Format, export};
 use crate::engine::Budget;
 use crate::engine::flow::{Prover, Settings};
+use crate::engine::{Value, Verdict};
 use crate::front::Question;
 use crate::front::load::{Model, Selection};
 use crate::front::source::Source;
 use crate::model::Query;
-use crate::portfolio::{Value, Verdict};
 use crate::testing::random::{FINITE, SCENARIOS, asked, checks, searched, seeded};
 
 const SOLVERS: [&str; 2] = ["glpsol", "cbc"];

@@ -1,9 +1,9 @@
 //! The answers to a model's checks.
 
 use super::words;
+use crate::engine::{Evidence, Outcome, Value, Verdict};
 use crate::front::Question;
 use crate::model::Query;
-use crate::portfolio::{Evidence, Outcome, Value, Verdict};
 
 /// The answers to the checks of one model. `Display` gives the text report.
 #[derive(Clone, Debug)]

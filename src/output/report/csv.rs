@@ -43,7 +43,7 @@ pub fn cells(report: &Report, answer: &Answer) -> [String; COLUMNS.len()] {
         answer.name().into(),
         words::verdict(answer.verdict()).into(),
         optional(answer.value().map(words::value)),
-        optional(work.map(|work| words::engine(work.method))),
+        optional(work.map(|work| work.method.name())),
         optional(answer.evidence().map(words::evidence)),
         optional(program.map(|(variables, _)| variables)),
         optional(program.map(|(_, constraints)| constraints)),

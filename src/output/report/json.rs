@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -11,10 +11,10 @@ use super::answer::{Answer, Report};
 use super::end::End;
 use super::step::{Cursor, StepView, blocks, state_name};
 use super::{view, words};
+use crate::engine::Value;
 use crate::front::Question;
 use crate::model::Network;
 use crate::model::trace::{Rounds, Witness};
-use crate::portfolio::Value;
 
 /// Raised when a field is removed or changes its meaning.
 pub const VERSION: u32 = 1;
@@ -45,6 +45,24 @@ struct Entry<'a> {
     note: String,
     warnings: &'a [String],
     explanation: &'a [String],
+    work: Statistics,
+}
+
+/// What the engine did not measure is left out.
+#[derive(Default, Serialize)]
+struct Statistics {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rounds: Option<u64>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    lemmas: BTreeMap<&'static str, u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conflicts: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    simplex_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proof_steps: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    peak_nodes: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -115,17 +133,29 @@ fn entry(answer: &Answer) -> Entry<'_> {
             Value::Exact(number) => Amount::Number(number),
             Value::Unbounded => Amount::Word("unbounded"),
         }),
-        engine: work.map(|work| words::engine(work.method)),
+        engine: work.map(|work| work.method.name()),
         evidence: outcome.evidence.map(words::evidence),
         variables: program.map(|(variables, _)| variables),
         constraints: program.map(|(_, constraints)| constraints),
         states: work.and_then(|work| work.states),
-        seconds: outcome.elapsed.as_micros() as f64 / 1e6,
+        seconds: seconds(outcome.elapsed),
         trace: answer.traces().next(),
         note: answer.note(),
         warnings: &outcome.warnings,
         explanation,
+        work: work.map_or_else(Statistics::default, |work| Statistics {
+            rounds: work.rounds,
+            lemmas: work.lemmas.iter().collect(),
+            conflicts: work.conflicts,
+            simplex_seconds: work.simplex.map(seconds),
+            proof_steps: work.proof_steps,
+            peak_nodes: work.peak_nodes,
+        }),
     }
+}
+
+fn seconds(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1e6
 }
 
 fn write_run(

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::answer::Report;
 use crate::engine::Method;
-use crate::portfolio::{Value, Verdict};
+use crate::engine::{Value, Verdict};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for answer in &report.answers {
@@ -22,8 +22,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             (Verdict::Holds, None) => "TRUE".into(),
             (Verdict::Violated, None) => "FALSE".into(),
         };
-        let by_flow = answer.outcome.work.as_ref().is_some_and(|work| work.method == Method::Flow);
-        writeln!(out, "FORMULA {name} {result} TECHNIQUES {}", if by_flow { "STATE_EQUATIONS" } else { "EXPLICIT" })?;
+        let method = answer.outcome.work.map_or(Method::Reach, |work| work.method);
+        writeln!(out, "FORMULA {name} {result} TECHNIQUES {}", method.technique())?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use super::answer::{Answer, Report};
 use super::table::{Align, Table};
 use super::view::{Row, TraceView, repetition};
 use super::words::{self, printable};
-use crate::portfolio::Verdict;
+use crate::engine::Verdict;
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();

@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use crate::engine::Method;
+use crate::engine::{Evidence, Outcome, Value, Verdict};
 use crate::model::trace::{Runner, Witness};
 use crate::model::{Copies, Network, StateId};
-use crate::portfolio::{Evidence, Outcome, Value, Verdict};
 
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {
@@ -22,13 +21,6 @@ pub fn evidence(evidence: Evidence) -> &'static str {
         Evidence::Certificate => "certificate",
         Evidence::Exhaustive => "exhaustive",
         Evidence::Trace => "trace",
-    }
-}
-
-pub fn engine(method: Method) -> &'static str {
-    match method {
-        Method::Flow => "flow",
-        Method::Reach => "reach",
     }
 }
 
@@ -64,7 +56,7 @@ pub fn some_of(items: impl IntoIterator<Item = String>, total: usize, shown: usi
 pub fn provenance(outcome: &Outcome) -> String {
     let mut parts = Vec::new();
     if let Some(work) = &outcome.work {
-        parts.extend(outcome.evidence.map(|kind| format!("{} by {}", evidence(kind), engine(work.method))));
+        parts.extend(outcome.evidence.map(|kind| format!("{} by {}", evidence(kind), work.method.name())));
         if let Some((variables, constraints)) = work.program.filter(|&(variables, _)| variables > 0) {
             parts.extend([counted(variables, "variable"), counted(constraints, "constraint")]);
         }

@@ -9,4 +9,4 @@ mod scheduler;
 mod tests;
 
 pub use queue::{Task, Team};
-pub use scheduler::{Limits, Stop, run};
+pub use scheduler::{Limits, run};

@@ -13,6 +13,7 @@ use super::{Task, Team};
 use crate::engine::Ledger;
 use crate::engine::{Budget, LONGEST, Share, memory};
 use crate::portfolio::board::Board;
+use crate::portfolio::options::Stop;
 
 const FIRST_SLICE: Duration = Duration::from_micros(300);
 const LONGEST_SLICE: Duration = Duration::from_millis(50);
@@ -22,8 +23,6 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(10);
 /// Threads that may wait in the middle of a task.
 const PARKED_LIMIT: usize = 64;
-/// Address space only: formulas and proofs are walked recursively.
-const STACK: usize = 16 << 20;
 
 /// What a run may use.
 #[derive(Clone, Copy, Debug)]
@@ -34,19 +33,9 @@ pub struct Limits {
     pub jobs: usize,
 }
 
-/// Why a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    /// Every check is closed, or every task has returned.
-    Finished,
-    OutOfTime,
-    OutOfMemory,
-    Interrupted,
-}
-
-/// Runs the tasks until none is wanted, without waiting for one that ignores its turn. `go_on` is
+/// Runs the tasks until none is wanted, without waiting for one that ignores its turn. `watch` is
 /// asked many times a second, on the calling thread. A task that panics has ended, and its checks say so.
-pub fn run(board: Arc<Board>, teams: Vec<Team>, limits: Limits, mut go_on: impl FnMut() -> bool) -> Stop {
+pub fn run(board: Arc<Board>, teams: Vec<Team>, limits: Limits, mut watch: impl FnMut() -> Option<Stop>) -> Stop {
     let scheduler = Arc::new(Scheduler::new(board, teams, limits));
     let mut first_wanted = 0;
     let mut next_tick = scheduler.started + TICK;
@@ -65,10 +54,10 @@ pub fn run(board: Arc<Board>, teams: Vec<Team>, limits: Limits, mut go_on: impl 
         } else if now >= next_tick {
             next_tick = now + TICK;
             drop(state);
-            let (wanted, fits) = (go_on(), memory::in_use() <= limits.memory);
+            let stop = watch();
             state = scheduler.state();
-            if !wanted || !fits {
-                break if wanted { Stop::OutOfMemory } else { Stop::Interrupted };
+            if let Some(stop) = stop {
+                break stop;
             }
             scheduler.revoke_overdue(&mut state);
             continue;
@@ -340,7 +329,9 @@ impl Scheduler {
                 kept = Some(task);
             } else {
                 let scheduler = Arc::clone(self);
-                if let Err(error) = thread::Builder::new().stack_size(STACK).spawn(move || scheduler.work(task)) {
+                if let Err(error) =
+                    thread::Builder::new().stack_size(memory::stack_size()).spawn(move || scheduler.work(task))
+                {
                     self.note(task, &format!("could not start: {error}"));
                     self.retire(state, task);
                 }

@@ -9,7 +9,8 @@ use crate::engine::Budget;
 use crate::engine::{Ledger, Work};
 use crate::model::{Check, Network, Query};
 use crate::portfolio::Board;
-use crate::portfolio::schedule::{self, Limits, Stop, Task, Team};
+use crate::portfolio::options::{Options, Stop};
+use crate::portfolio::schedule::{self, Limits, Task, Team};
 
 const AMPLE: Limits = Limits { time: Duration::from_secs(600), memory: usize::MAX, jobs: 1 };
 
@@ -36,7 +37,10 @@ fn closer(board: &Arc<Board>, check: usize) -> Task {
 }
 
 fn run(board: &Arc<Board>, tasks: Vec<Task>, limits: Limits) -> Stop {
-    schedule::run(board.clone(), vec![Team { weight: 1, handicap: Duration::ZERO, tasks }], limits, || true)
+    let options = Options::default().memory(limits.memory);
+    schedule::run(board.clone(), vec![Team { weight: 1, handicap: Duration::ZERO, tasks }], limits, || {
+        options.limit_reached(Duration::ZERO)
+    })
 }
 
 #[test]
@@ -79,7 +83,7 @@ fn each_limit_ends_the_run_with_its_cause() {
     assert_eq!(run(&board, vec![spin(0)], Limits { time: Duration::from_millis(20), ..AMPLE }), Stop::OutOfTime);
     assert_eq!(run(&board, vec![spin(0)], Limits { memory: 1, ..AMPLE }), Stop::OutOfMemory);
     let teams = vec![Team { weight: 1, handicap: Duration::ZERO, tasks: vec![spin(0)] }];
-    assert_eq!(schedule::run(board, teams, AMPLE, || false), Stop::Interrupted);
+    assert_eq!(schedule::run(board, teams, AMPLE, || Some(Stop::Interrupted)), Stop::Interrupted);
 }
 
 #[test]
