@@ -51,7 +51,7 @@ extern crate self as quipu;
 #[doc(inline)]
 pub use self::{
     api::{Design, Export, Program, Questions, Stage, Verification, verify},
-    engine::explicit::Stopped,
+    engine::Stopped,
     engine::flow::{Refinement, Settings},
     front::load::Selection,
     front::source::{Diagnostic, Severity, Source, Span},

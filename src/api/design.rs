@@ -6,7 +6,7 @@ use std::time::Instant;
 use rustc_hash::FxHashSet;
 
 use crate::engine::Budget;
-use crate::engine::explicit::{self, Stopped};
+use crate::engine::{Stopped, explicit};
 use crate::front::Question;
 use crate::front::load::{Model, Selection};
 use crate::front::source::{Diagnostic, Source};

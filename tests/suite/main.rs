@@ -9,6 +9,7 @@ mod front_end;
 mod manual;
 mod nets;
 mod pictures;
+#[allow(dead_code)]
 #[path = "../../src/testing/random.rs"]
 mod random;
 mod reach;

@@ -1,23 +1,22 @@
 //! The reachability engine: exact search over whole, bit-packed states.
 //!
-//! Questions about single states share a [`sweep`], which keeps no edges. All others share one
-//! state graph, which is built as far as they need it.
+//! Questions about single states share a breadth-first search, which keeps no edges. All others
+//! share one state graph, which is built as far as they need it.
 
-mod agenda;
-mod census;
+mod bfs;
+mod count;
 mod ctl;
 mod graph;
-mod growth;
-mod inquiry;
+mod instance;
 mod ltl;
-pub mod pace;
 mod progress;
-mod reaching;
+mod reachability;
 mod scenario;
-pub mod space;
-pub mod stubborn;
-pub mod sweep;
+mod space;
+mod stubborn;
+mod tasks;
+#[cfg(test)]
+mod tests;
 
-pub use agenda::decide;
-pub use census::{Census, explore};
-pub use pace::Stopped;
+pub use count::{StateCount, explore};
+pub use tasks::decide;

@@ -2,10 +2,10 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::Stopped;
-use super::graph::{Cycles, Graph, Justice};
-use super::inquiry::{FIRST_STAGE, Inquiry, Task};
+use super::graph::{Assumption, Cycles, Graph};
+use super::instance::{FIRST_ROUND, Instance, Task};
 use super::space::ROOT;
+use crate::engine::Stopped;
 use crate::model::trace::Witness;
 use crate::model::{EventSet, Fairness, Progress};
 
@@ -18,14 +18,14 @@ pub struct Progresses<'a> {
 
 impl<'a> Progresses<'a> {
     pub fn new(checks: Vec<(usize, &'a Progress)>) -> Self {
-        Self { checks, work: FIRST_STAGE }
+        Self { checks, work: FIRST_ROUND }
     }
 
     /// Settles the checks that a terminal component with these events violates.
     fn judge(
         &mut self,
         events: &FixedBitSet,
-        inquiry: &Inquiry,
+        instance: &Instance,
         states: usize,
         illustrate: impl FnOnce() -> Result<Witness, Stopped>,
     ) -> Result<(), Stopped> {
@@ -36,7 +36,7 @@ impl<'a> Progresses<'a> {
         let violated: Vec<_> = self.checks.extract_if(.., is_violated).collect();
         if !violated.is_empty() {
             let witness = illustrate()?;
-            violated.iter().for_each(|&(index, _)| inquiry.decided(index, false, Some(witness.clone()), states));
+            violated.iter().for_each(|&(index, _)| instance.decided(index, false, Some(witness.clone()), states));
         }
         Ok(())
     }
@@ -47,29 +47,29 @@ impl<'a> Task<'a> for Progresses<'a> {
         self.checks.iter().map(|&(index, _)| index).collect()
     }
 
-    fn advance(&mut self, graph: &mut Graph<'a>, inquiry: &Inquiry<'a>) -> Result<bool, Stopped> {
-        let pace = &inquiry.pace;
-        graph.grow(self.work, pace)?;
+    fn advance(&mut self, graph: &mut Graph<'a>, instance: &Instance<'a>) -> Result<bool, Stopped> {
+        let meter = &instance.meter;
+        graph.grow(self.work, meter)?;
         self.work *= 2;
         let digraph = &graph.digraph;
-        let mut events = FixedBitSet::with_capacity(inquiry.network.events().len());
+        let mut events = FixedBitSet::with_capacity(instance.network.events().len());
         let is_end = |node| digraph.is_expanded(node) && digraph.edges(node).is_empty();
         if digraph.expanded.iter().any(|&node| is_end(node)) {
-            self.judge(&events, inquiry, graph.states(), || {
-                let path = digraph.path_to(ROOT, |_| true, is_end, pace)?.expect("every state is reachable");
+            self.judge(&events, instance, graph.states(), || {
+                let path = digraph.path_to(ROOT, |_| true, is_end, meter)?.expect("every state is reachable");
                 Ok(Witness::of_steps(graph.steps(digraph, &path)))
             })?;
         }
         // Strong fairness makes the cycle of the illustration show every event of its component.
-        let mut cycles = Cycles::new(digraph, digraph, Justice::Events(Fairness::Strong), pace)?;
-        let mut components = cycles.components.split(&digraph.expanded, pace)?;
+        let mut cycles = Cycles::new(digraph, digraph, Assumption::Events(Fairness::Strong), meter)?;
+        let mut components = cycles.components.split(&digraph.expanded, meter)?;
         components.sort_by_cached_key(|members| members.iter().copied().min());
         for members in components {
             let edges = members.iter().flat_map(|&node| digraph.edges(node));
             if edges.clone().all(|edge| cycles.components.joins(members[0], edge.to)) {
                 events.clear();
                 events.extend(edges.map(|edge| edge.event.index()));
-                self.judge(&events, inquiry, graph.states(), || {
+                self.judge(&events, instance, graph.states(), || {
                     let (stem, cycle) = cycles.lasso(ROOT, |_| true, &members)?;
                     Ok(Witness {
                         cycle: graph.steps(digraph, &cycle),
@@ -79,7 +79,7 @@ impl<'a> Task<'a> for Progresses<'a> {
             }
         }
         if graph.is_complete() {
-            self.checks.drain(..).for_each(|(index, _)| inquiry.decided(index, true, None, graph.states()));
+            self.checks.drain(..).for_each(|(index, _)| instance.decided(index, true, None, graph.states()));
         }
         Ok(!self.checks.is_empty())
     }

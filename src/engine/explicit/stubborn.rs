@@ -5,7 +5,7 @@
 //! to the goal the first member can therefore be taken first, and the goal comes a step nearer.
 //! Priority breaks this argument, since there any event may disable any other.
 
-use super::space::Machine;
+use super::space::PackedNetwork;
 use crate::model::{AutomatonId, Condition, EventId, Linear, Network, Place, PlaceId, Role, StateId, Valuation};
 
 /// How many enabled events are tried as the start of a set when the goal is to get stuck.
@@ -100,13 +100,13 @@ impl Stubborn {
     /// Drops from `enabled` the events that a search for the goal can do without in this state.
     pub fn reduce(
         &mut self,
-        machine: &Machine,
+        packed: &PackedNetwork,
         dependencies: &Dependencies,
         state: &[u64],
         goal: &Condition,
         enabled: &mut Vec<EventId>,
     ) {
-        if enabled.len() < 2 || goal.holds(&machine.view(state)) {
+        if enabled.len() < 2 || goal.holds(&packed.view(state)) {
             return;
         }
         self.group_stamps.resize(dependencies.groups.len(), 0);
@@ -116,7 +116,7 @@ impl Stubborn {
             self.stamp += 1;
             self.pending.clear();
             self.chosen.clear();
-            let mut closure = Closure { set: self, machine, dependencies, state, seed, seed_used: false };
+            let mut closure = Closure { set: self, packed, dependencies, state, seed, seed_used: false };
             closure.approach(goal);
             let (smaller, seed_used) = (closure.close(), closure.seed_used);
             if smaller {
@@ -132,7 +132,7 @@ impl Stubborn {
 
 struct Closure<'a> {
     set: &'a mut Stubborn,
-    machine: &'a Machine<'a>,
+    packed: &'a PackedNetwork<'a>,
     dependencies: &'a Dependencies,
     state: &'a [u64],
     /// The enabled event that is to be disabled, if the goal is to get stuck.
@@ -162,9 +162,9 @@ impl Closure<'_> {
 
     /// The events of which one is the automaton's next.
     fn next_moves(&self, id: AutomatonId) -> Group {
-        let network = self.machine.network;
+        let network = self.packed.network;
         if network.automaton(id).is_single() && network.automaton(id).role != Role::Property {
-            Group::Needing(network.place_of(id, StateId(self.machine.layout.local(id).get(self.state) as u32)))
+            Group::Needing(network.place_of(id, StateId(self.packed.layout.local(id).get(self.state) as u32)))
         } else {
             Group::Limiting(network.place_of(id, StateId::INITIAL))
         }
@@ -172,7 +172,7 @@ impl Closure<'_> {
 
     /// Adds events of which one must happen before a false condition becomes true.
     fn approach(&mut self, goal: &Condition) {
-        let view = self.machine.view(self.state);
+        let view = self.packed.view(self.state);
         match goal {
             Condition::NonNegative(sum) => self.raise(sum),
             Condition::Enabled(events) => events.iter().for_each(|event| self.add_event(event)),
@@ -200,9 +200,9 @@ impl Closure<'_> {
         for &(place, weight) in &sum.tokens {
             if weight > 0 {
                 self.add(Group::Raising(place));
-            } else if self.machine.layout.tokens(self.state, place) > 0 {
+            } else if self.packed.layout.tokens(self.state, place) > 0 {
                 self.add(Group::Lowering(place));
-                if matches!(self.machine.network.place(place), Place::State(..)) {
+                if matches!(self.packed.network.place(place), Place::State(..)) {
                     self.add(Group::Failing);
                 }
             }
@@ -211,7 +211,7 @@ impl Closure<'_> {
 
     /// Adds every event that could be the first to disable an enabled one, ERROR aside.
     fn disable(&mut self, event: EventId) {
-        for effect in &self.machine.network.event(event).effects {
+        for effect in &self.packed.network.event(event).effects {
             if effect.at_least > 0 {
                 self.add(Group::Lowering(effect.counter));
             }
@@ -219,23 +219,23 @@ impl Closure<'_> {
                 self.add(Group::Raising(effect.counter));
             }
         }
-        for participant in self.machine.network.participants(event) {
+        for participant in self.packed.network.participants(event) {
             self.add(self.next_moves(participant.automaton));
         }
     }
 
     /// Closes the set, and says whether it has fewer enabled events than the best so far.
     fn close(&mut self) -> bool {
-        let (machine, state) = (self.machine, self.state);
+        let (packed, state) = (self.packed, self.state);
         while let Some(event) = self.set.pending.pop() {
             self.set.work += 1;
             if let Some(enablers) = self.cheapest_enablers(event) {
                 self.add(enablers);
                 continue;
             }
-            let participants = machine.network.participants(event);
+            let participants = packed.network.participants(event);
             let fails =
-                |participant| machine.find_move(state, participant, |local| local.to == StateId::ERROR).is_some();
+                |participant| packed.find_move(state, participant, |local| local.to == StateId::ERROR).is_some();
             self.set.chosen.push(event);
             // A step to ERROR disables everything.
             if self.set.chosen.len() >= self.set.best.len()
@@ -243,7 +243,7 @@ impl Closure<'_> {
             {
                 return false;
             }
-            for effect in machine.network.event(event).effects.iter().filter(|effect| effect.change != 0) {
+            for effect in packed.network.event(event).effects.iter().filter(|effect| effect.change != 0) {
                 self.add(if effect.change < 0 { Group::Needing } else { Group::Limiting }(effect.counter));
             }
             participants.iter().for_each(|participant| self.add(self.next_moves(participant.automaton)));
@@ -253,13 +253,13 @@ impl Closure<'_> {
 
     /// Events of which one must happen before this one can; `None` if it is enabled.
     fn cheapest_enablers(&self, event: EventId) -> Option<Group> {
-        let (machine, state) = (self.machine, self.state);
-        let counters = machine.network.event(event).effects.iter().filter_map(|effect| {
-            let value = machine.layout.tokens(state, effect.counter);
+        let (packed, state) = (self.packed, self.state);
+        let counters = packed.network.event(event).effects.iter().filter_map(|effect| {
+            let value = packed.layout.tokens(state, effect.counter);
             let remedy = if value < effect.at_least { Group::Raising } else { Group::Lowering };
             (!effect.allows(value)).then(|| remedy(effect.counter))
         });
-        let waiting = machine.network.participants(event).iter().filter(|part| !machine.is_ready(state, part));
+        let waiting = packed.network.participants(event).iter().filter(|part| !packed.is_ready(state, part));
         counters.chain(waiting.map(|part| self.next_moves(part.automaton))).min_by_key(|&group| self.cost(group))
     }
 }

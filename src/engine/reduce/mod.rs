@@ -5,17 +5,19 @@
 //! The proof checker knows nothing of reductions, so only searches and walks run on the result.
 
 mod agglomerate;
-mod aim;
+mod goal;
 mod net;
 mod prune;
-mod twins;
+mod redundant;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
-use aim::Aim;
+use goal::NetGoal;
 use net::Net;
 
-use crate::engine::Budget;
+use crate::engine::{Budget, Goal, runs};
 use crate::model::trace::{Block, Runner, Witness, replay_run};
 use crate::model::{Bound, Check, Condition, Counter, Event, Network, PlaceId, Query, Scenario, Step};
 
@@ -24,11 +26,9 @@ use crate::model::{Bound, Check, Condition, Counter, Event, Network, PlaceId, Qu
 const EFFORT: usize = 1 << 20;
 const EFFORT_PER_ARC: usize = 16;
 
-/// The condition, if a query asks only whether a state with it is reachable, or for a bound there.
+/// The condition of [`Goal::of_states`].
 pub fn goal(query: &Query) -> Option<&Condition> {
-    let [scenario] = query.scenarios() else { return None };
-    let counts = matches!(query, Query::Bound(bound) if !bound.objective.counts.is_empty());
-    scenario.as_reaching().filter(|condition| !condition.has_counts() && !counts)
+    Goal::of_states(query).map(|goal| goal.condition)
 }
 
 /// A smaller check with the same answer.
@@ -40,47 +40,48 @@ pub struct Reduction<'a> {
 }
 
 impl<'a> Reduction<'a> {
-    /// `condition` is true in the same reachable states as the check's [`goal`]. `None` under
+    /// `condition` is true in the same reachable states as the check's [`Goal`]. `None` under
     /// priority, for `copies(any)`, and where the network is too large as a net.
     pub fn new(check: &'a Check, condition: &Condition, budget: &Budget) -> Option<Self> {
         let mut net = Net::of(&check.network)?;
-        let objective = if let Query::Bound(bound) = &check.query { Some(&bound.objective) } else { None };
-        let mut aim = Aim::new(&net, condition, objective)?;
+        let objective = Goal::of_states(&check.query)?.objective;
+        let mut goal = NetGoal::new(&net, condition, objective)?;
         let mut effort = EFFORT + EFFORT_PER_ARC * net.size();
         while budget.proceed() {
             let before = net.size();
-            prune::drop_dead(&mut net, &mut aim)?;
-            prune::drop_irrelevant(&mut net, &aim);
-            twins::merge_transitions(&mut net);
-            twins::merge_places(&mut net, &mut aim)?;
-            agglomerate::agglomerate(&mut net, &mut aim)?;
+            prune::drop_dead(&mut net, &mut goal)?;
+            prune::drop_irrelevant(&mut net, &goal);
+            redundant::merge_transitions(&mut net);
+            redundant::merge_places(&mut net, &mut goal)?;
+            agglomerate::agglomerate(&mut net, &mut goal)?;
             effort = effort.saturating_sub(before + net.initial.len());
             if effort == 0 || net.size() == before {
                 break;
             }
         }
-        let (network, aim) = renumbered(&net, aim);
-        let stuck = aim.seeks_deadlock.then_some(Condition::Stuck);
-        let scenario = Scenario::reaching(Condition::all(stuck.into_iter().chain([aim.condition])));
+        let (network, goal) = renumbered(&net, goal);
+        let stuck = goal.seeks_deadlock.then_some(Condition::Stuck);
+        let scenario = Scenario::reaching(Condition::all(stuck.into_iter().chain([goal.condition])));
         let query = match &check.query {
-            Query::Bound(bound) => Query::Bound(Bound { scenario, objective: aim.objective, negated: bound.negated }),
+            Query::Bound(bound) => Query::Bound(Bound { scenario, objective: goal.objective, negated: bound.negated }),
             Query::Possibly(_) => Query::Possibly(scenario),
             _ => Query::Never(vec![scenario]),
         };
         let reduced = Check::new(Arc::new(network), query);
-        Some(Self { check: reduced, original: &check.network, net, seeks_deadlock: aim.seeks_deadlock })
+        Some(Self { check: reduced, original: &check.network, net, seeks_deadlock: goal.seeks_deadlock })
     }
 
     /// Whether the reduction alone has shown that the goal cannot be reached.
     pub fn is_settled(&self) -> bool {
-        goal(&self.check.query) == Some(&Condition::FALSE)
+        Goal::of_states(&self.check.query).is_some_and(|goal| *goal.condition == Condition::FALSE)
     }
 
     /// The run of the original network that a run of the reduced one stands for.
     pub fn lift(&self, witness: &Witness, budget: &Budget) -> Witness {
-        let steps =
-            |steps: &[Step]| self.net.steps(steps.iter().map(|step| self.net.transitions[step.event.index()].recipe));
-        let mut blocks = vec![Block::once(self.net.steps(self.net.opening.iter().copied()))];
+        let steps = |steps: &[Step]| {
+            self.net.steps(steps.iter().map(|step| self.net.transitions[step.event.index()].expansion))
+        };
+        let mut blocks = vec![Block::once(self.net.steps(self.net.prefix.iter().copied()))];
         blocks.extend(witness.blocks().map(|block| Block { steps: steps(&block.steps), times: block.times }));
         blocks.retain(|block| !block.steps.is_empty());
         // A net goes on after ERROR, and a network does not.
@@ -98,7 +99,7 @@ impl<'a> Reduction<'a> {
         {
             lifted.intervals[0].push(Block::once(put_off_steps(end, budget)));
         }
-        lifted
+        Witness { intervals: vec![runs::compress(lifted.intervals.concat())], ..lifted }
     }
 }
 
@@ -117,7 +118,7 @@ fn put_off_steps(mut end: Runner, budget: &Budget) -> Vec<Step> {
 }
 
 /// The net as a network, without the places that nothing mentions.
-fn renumbered(net: &Net, mut aim: Aim) -> (Network, Aim) {
+fn renumbered(net: &Net, mut goal: NetGoal) -> (Network, NetGoal) {
     let (mut numbers, mut counters) = (vec![None; net.initial.len()], Vec::new());
     let mut number = |place: &mut PlaceId| {
         *place = *numbers[place.index()].get_or_insert_with(|| {
@@ -132,6 +133,6 @@ fn renumbered(net: &Net, mut aim: Aim) -> (Network, Aim) {
         effects.sort_unstable();
         events.push(Event { effects, ..Event::default() });
     }
-    aim.rename(number);
-    (Network::new(events, Vec::new(), counters), aim)
+    goal.rename(number);
+    (Network::new(events, Vec::new(), counters), goal)
 }

@@ -9,22 +9,22 @@ const MOST_GROWTH: usize = 4;
 /// Larger numbers are left alone, so that no sum or product of two can overflow.
 pub const LARGEST: i64 = 1 << 30;
 /// The most steps that one transition may stand for.
-const LONGEST_RECIPE: i64 = 1 << 16;
+const LONGEST_EXPANSION: i64 = 1 << 16;
 
-/// An index into the net's recipes.
-pub type RecipeId = usize;
+/// An index into the net's expansions.
+pub type ExpansionId = usize;
 
-enum Recipe {
+enum Expansion {
     Step(Step),
-    /// Two recipes, each so many times.
-    Sequence([(RecipeId, i64); 2]),
+    /// Two expansions, each so many times.
+    Sequence([(ExpansionId, i64); 2]),
 }
 
 #[derive(Clone, Debug)]
 pub struct Transition {
     /// Sorted by place.
     pub effects: Vec<Effect>,
-    pub recipe: RecipeId,
+    pub expansion: ExpansionId,
     length: i64,
 }
 
@@ -39,8 +39,8 @@ pub struct Net {
     pub initial: Vec<i64>,
     pub transitions: Vec<Transition>,
     /// What has been done to the network's initial state to give `initial`.
-    pub opening: Vec<RecipeId>,
-    recipes: Vec<Recipe>,
+    pub prefix: Vec<ExpansionId>,
+    expansions: Vec<Expansion>,
 }
 
 impl Net {
@@ -53,7 +53,7 @@ impl Net {
         initial.push(0);
         let arcs: usize = network.automata().iter().map(|automaton| automaton.arcs.len()).sum();
         let most = MOST_GROWTH * (network.events().len() + arcs);
-        let mut net = Self { initial, transitions: Vec::new(), opening: Vec::new(), recipes: Vec::new() };
+        let mut net = Self { initial, transitions: Vec::new(), prefix: Vec::new(), expansions: Vec::new() };
         for event in network.event_ids() {
             let choices = network.participants(event).iter().map(|participant| moves(network, participant));
             for moves in choices.multi_cartesian_product() {
@@ -62,8 +62,8 @@ impl Net {
                 if net.transitions.len() > most || !effects.iter().all(is_modest) {
                     return None;
                 }
-                net.transitions.push(Transition { effects, recipe: net.recipes.len(), length: 1 });
-                net.recipes.push(Recipe::Step(step));
+                net.transitions.push(Transition { effects, expansion: net.expansions.len(), length: 1 });
+                net.expansions.push(Expansion::Step(step));
             }
         }
         Some(net)
@@ -82,9 +82,10 @@ impl Net {
     }
 
     /// The transitions of an event, for as long as the net is not reduced.
-    pub fn ways(&self, event: EventId) -> &[Transition] {
+    pub fn transitions_of(&self, event: EventId) -> &[Transition] {
         let before = |end: u32| {
-            self.recipes.partition_point(|recipe| matches!(recipe, Recipe::Step(step) if step.event.0 < end))
+            self.expansions
+                .partition_point(|expansion| matches!(expansion, Expansion::Step(step) if step.event.0 < end))
         };
         &self.transitions[before(event.0)..before(event.0 + 1)]
     }
@@ -140,19 +141,20 @@ impl Net {
             });
         let effects = effects.filter(|effect| !is_idle(effect)).collect_vec();
         let length = parts.iter().map(|&(number, times)| self.transitions[number].length * times).sum();
-        (length <= LONGEST_RECIPE && effects.iter().all(is_modest)).then(|| {
-            self.recipes.push(Recipe::Sequence(parts.map(|(number, times)| (self.transitions[number].recipe, times))));
-            Transition { effects, recipe: self.recipes.len() - 1, length }
+        (length <= LONGEST_EXPANSION && effects.iter().all(is_modest)).then(|| {
+            self.expansions
+                .push(Expansion::Sequence(parts.map(|(number, times)| (self.transitions[number].expansion, times))));
+            Transition { effects, expansion: self.expansions.len() - 1, length }
         })
     }
 
-    /// The network's steps for some recipes.
-    pub fn steps(&self, recipes: impl DoubleEndedIterator<Item = RecipeId>) -> Vec<Step> {
-        let (mut pending, mut steps) = (recipes.rev().collect_vec(), Vec::new());
-        while let Some(recipe) = pending.pop() {
-            match &self.recipes[recipe] {
-                Recipe::Step(step) => steps.push(step.clone()),
-                Recipe::Sequence(parts) => {
+    /// The network's steps for some expansions.
+    pub fn steps(&self, expansions: impl DoubleEndedIterator<Item = ExpansionId>) -> Vec<Step> {
+        let (mut pending, mut steps) = (expansions.rev().collect_vec(), Vec::new());
+        while let Some(expansion) = pending.pop() {
+            match &self.expansions[expansion] {
+                Expansion::Step(step) => steps.push(step.clone()),
+                Expansion::Sequence(parts) => {
                     pending.extend(parts.iter().rev().flat_map(|&(part, times)| (0..times).map(move |_| part)));
                 }
             }
@@ -172,8 +174,9 @@ fn is_modest(effect: &Effect) -> bool {
 /// All that a participant may ever do, implicit moves to ERROR included.
 fn moves(network: &Network, participant: &Participant) -> Vec<Move> {
     let automaton = network.automaton(participant.automaton);
-    let watched = if automaton.role == Role::Property { automaton.states.len() } else { 0 };
-    let unready = (0..watched).map(StateId::new).filter(|&state| network.arcs_from(participant, state).is_empty());
-    let explicit = network.arcs(participant).iter().map(|arc| Move { from: arc.from, to: arc.to });
-    explicit.chain(unready.map(|from| Move { from, to: StateId::ERROR })).collect()
+    let sources = match automaton.role {
+        Role::Property => (0..automaton.states.len()).map(StateId::new).collect_vec(),
+        Role::Process | Role::Observer => network.arcs(participant).iter().map(|arc| arc.from).dedup().collect(),
+    };
+    sources.into_iter().flat_map(|from| crate::engine::runs::moves_from(network, participant, from)).collect()
 }

@@ -1,13 +1,13 @@
 //! Drops what can never happen, and what cannot help.
 
-use super::aim::{Aim, Wish};
+use super::goal::{NetGoal, Polarity};
 use super::net::Net;
 use crate::model::{Condition, Effect, PlaceId};
 
 /// A transition that needs more than a place starts with waits for one that raises the place, and
 /// likewise for less. Those that wait for ever are dead. A place that the others never raise or
 /// never lower stays on one side of its first value, which settles some guards and comparisons.
-pub fn drop_dead(net: &mut Net, aim: &mut Aim) -> Option<()> {
+pub fn drop_dead(net: &mut Net, goal: &mut NetGoal) -> Option<()> {
     let (columns, initial) = (net.columns(), net.initial.clone());
     let awaits = |effect: &Effect, rise: bool| {
         let tokens = initial[effect.counter.index()];
@@ -25,7 +25,9 @@ pub fn drop_dead(net: &mut Net, aim: &mut Aim) -> Option<()> {
             if !std::mem::replace(&mut moves[place][usize::from(rise)], true) {
                 for &(other, _) in columns[place].iter().filter(|(_, guard)| awaits(guard, rise)) {
                     lacks[other] -= 1;
-                    pending.extend((lacks[other] == 0).then_some(other));
+                    if lacks[other] == 0 {
+                        pending.push(other);
+                    }
                 }
             }
         }
@@ -41,45 +43,47 @@ pub fn drop_dead(net: &mut Net, aim: &mut Aim) -> Option<()> {
         effect.at_most = effect.at_most.filter(|&limit| most.is_none_or(|most| most > limit));
         true
     });
-    aim.fold(range);
-    aim.substitute(|place| (moves[place.index()] == [false; 2]).then_some((None, initial[place.index()])))
+    goal.fold(range);
+    goal.substitute(|place| (moves[place.index()] == [false; 2]).then_some((None, initial[place.index()])))
 }
 
-/// A transition helps if it moves a place in a direction that the aim wishes for, or that a guard of
-/// a helpful transition does. Leaving the others out of a run only moves such places the wished way,
-/// so the rest can still happen and still meets the aim. On the way to a deadlock everything helps.
-pub fn drop_irrelevant(net: &mut Net, aim: &Aim) {
+/// A transition helps if it moves a place in a direction that the goal favours, or that a guard of
+/// a helpful transition does. Leaving the others out of a run only moves such places the favoured way,
+/// so the rest can still happen and still meets the goal. On the way to a deadlock everything helps.
+pub fn drop_irrelevant(net: &mut Net, goal: &NetGoal) {
     let is_hopeless =
-        aim.seeks_deadlock && net.transitions.iter().any(|transition| !transition.effects.iter().any(is_guard));
-    if aim.condition == Condition::FALSE || is_hopeless {
+        goal.seeks_deadlock && net.transitions.iter().any(|transition| !transition.effects.iter().any(is_guard));
+    if goal.condition == Condition::FALSE || is_hopeless {
         // One transition that is always enabled rules a deadlock out.
         net.transitions.truncate(1);
         return net.keep_effects(|_| false);
     }
     let columns = net.columns();
-    let mut wishes = vec![Wish::default(); net.initial.len()];
-    let mut helps = vec![aim.seeks_deadlock; net.transitions.len()];
+    let mut polarities = vec![Polarity::default(); net.initial.len()];
+    let mut helps = vec![goal.seeks_deadlock; net.transitions.len()];
     let guards = |number: usize| {
-        let wish = |effect: &Effect| Wish { high: effect.at_least > 0, low: effect.at_most.is_some() };
-        net.transitions[number].effects.iter().map(move |effect| (effect.counter, wish(effect)))
+        let polarity = |effect: &Effect| Polarity { high: effect.at_least > 0, low: effect.at_most.is_some() };
+        net.transitions[number].effects.iter().map(move |effect| (effect.counter, polarity(effect)))
     };
-    let mut pending: Vec<_> = net.places().zip(aim.wishes(wishes.len())).collect();
+    let mut pending: Vec<_> = net.places().zip(goal.polarities(polarities.len())).collect();
     pending.extend((0..helps.len()).filter(|&number| helps[number]).flat_map(guards));
-    while let Some((place, wish)) = pending.pop() {
-        let known = wishes[place.index()];
-        let wish = Wish { high: wish.high || known.high, low: wish.low || known.low };
-        if wish == known {
+    while let Some((place, polarity)) = pending.pop() {
+        let known = polarities[place.index()];
+        let polarity = Polarity { high: polarity.high || known.high, low: polarity.low || known.low };
+        if polarity == known {
             continue;
         }
-        wishes[place.index()] = wish;
+        polarities[place.index()] = polarity;
         for &(number, Effect { change, .. }) in &columns[place.index()] {
-            if (change > 0 && wish.high || change < 0 && wish.low) && !std::mem::replace(&mut helps[number], true) {
+            if (change > 0 && polarity.high || change < 0 && polarity.low)
+                && !std::mem::replace(&mut helps[number], true)
+            {
                 pending.extend(guards(number));
             }
         }
     }
     net.keep(&helps);
-    net.keep_effects(|effect| wishes[effect.counter.index()] != Wish::default());
+    net.keep_effects(|effect| polarities[effect.counter.index()] != Polarity::default());
 }
 
 fn is_guard(effect: &Effect) -> bool {

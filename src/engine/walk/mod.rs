@@ -2,60 +2,62 @@
 //!
 //! Walks prove nothing. They are seeded and measure work, not time, so they repeat exactly.
 
-mod circuit;
-mod goal;
-mod outlook;
+mod guided;
+mod heuristic;
+mod monitor;
+mod plan;
 mod position;
-mod pump;
-mod pursue;
-mod rules;
+mod random;
 mod shorten;
+#[cfg(test)]
+mod tests;
+mod thresholds;
 mod walker;
-mod wander;
 
-pub use goal::shortened;
-
-use goal::Goal;
-use outlook::Outlook;
-use rules::Rules;
+pub use guided::{Guide, guided};
+use heuristic::Heuristic;
+pub use shorten::shortened;
+use thresholds::Thresholds;
 use walker::Walker;
 
-use crate::engine::Budget;
-use crate::engine::Ledger;
+use crate::engine::{Budget, Goal, Ledger};
+use crate::model::Condition;
 
 /// The work for each process in a `copies(any)`, before their number is raised.
 const WORK_PER_COPY: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
 enum Style {
-    Wander,
-    Pursue,
+    Random,
+    Plan,
     Descend,
 }
 
 /// Each style, and how dearly its work counts: the one with the least to its name goes next.
-const STYLES: [(Style, usize); 3] = [(Style::Wander, 2), (Style::Pursue, 1), (Style::Descend, 4)];
+const STYLES: [(Style, usize); 3] = [(Style::Random, 2), (Style::Plan, 1), (Style::Descend, 4)];
 
 /// Walks until the checks, which share one network, are closed or the budget is over. It looks only
 /// for scenarios that ask to reach a condition, and returns at once if there are none.
 pub fn decide(ledger: &dyn Ledger, indices: &[usize], budget: &Budget) {
-    let goals = Goal::all(ledger, indices);
-    let Some(first) = goals.first() else { return };
-    let network = &*ledger.check(first.check).network;
-    let rules = Rules::new(network);
+    let of_check = |&check: &usize| Goal::all(&ledger.check(check).query).map(move |goal| (check, goal));
+    let goals: Vec<_> =
+        indices.iter().flat_map(of_check).filter(|(_, goal)| *goal.condition != Condition::FALSE).collect();
+    let Some(&(first, _)) = goals.first() else { return };
+    let network = &*ledger.check(first).network;
+    let rules = Thresholds::new(network);
     if !network.has_parameters() {
-        roam(&mut Walker::new(ledger, &goals, &rules, budget, 1), usize::MAX);
+        alternate(&mut Walker::new(ledger, &goals, &rules, budget, 1), usize::MAX);
         return;
     }
     let mut copies = 1;
-    while copies < 1 << 30 && budget.proceed() && goals.iter().any(|goal| ledger.is_open(goal.check)) {
-        roam(&mut Walker::new(ledger, &goals, &rules, budget, copies as i64), WORK_PER_COPY * copies);
+    while copies < 1 << 30 && budget.proceed() && goals.iter().any(|&(check, _)| ledger.is_open(check)) {
+        alternate(&mut Walker::new(ledger, &goals, &rules, budget, copies as i64), WORK_PER_COPY * copies);
         copies += 1 + copies / 4;
     }
 }
 
-fn roam(walker: &mut Walker, work: usize) {
-    let mut outlook = Outlook::default();
+fn alternate(walker: &mut Walker, work: usize) {
+    let mut heuristic = Heuristic::default();
     let mut spent = [0; STYLES.len()];
     let mut walks = [0; STYLES.len()];
     walker.restart();
@@ -67,12 +69,12 @@ fn roam(walker: &mut Walker, work: usize) {
         let before = walker.position.work;
         walks[next] += 1;
         match style {
-            Style::Wander => wander::wander(walker, 64 * luby(walks[next])),
-            Style::Descend => wander::descend(walker, target, 256 * luby(walks[next] / live.len() as u64 + 1)),
-            Style::Pursue => {
+            Style::Random => random::random_walk(walker, 64 * luby(walks[next])),
+            Style::Descend => random::descend(walker, target, 256 * luby(walks[next] / live.len() as u64 + 1)),
+            Style::Plan => {
                 walker.targets[target].attempts += 1;
                 let plans = 4 * luby(walker.targets[target].attempts);
-                pursue::pursue(walker, &mut outlook, target, plans);
+                plan::plan_walk(walker, &mut heuristic, target, plans);
             }
         }
         walker.restart();

@@ -2,35 +2,23 @@
 
 use fastrand::Rng;
 
-use super::rules::Rules;
+use super::thresholds::{LONGEST_LEAP, Thresholds};
 use crate::model::{EventId, Marking, Move, PlaceId, StateId, Step, Valuation};
-
-/// A walk ends past this, so that no single step can overflow a counter.
-const MOST_TOKENS: i64 = 1 << 62;
-/// The most that one repeated step may add to a counter, or to a count.
-const LONGEST_LEAP: i64 = 1 << 40;
-
-/// A step taken several times in a row.
-#[derive(Clone, Debug)]
-pub struct Firing {
-    pub step: Step,
-    pub times: i64,
-}
 
 #[derive(Clone, Debug)]
 pub struct Position<'a> {
-    pub rules: &'a Rules<'a>,
+    pub rules: &'a Thresholds<'a>,
     pub cells: Vec<i64>,
     pub counts: Vec<i64>,
     /// By event: how many of its guards fail.
-    pub lacks: Vec<u32>,
+    pub unmet: Vec<u32>,
     /// The events whose guards all hold, roughly in the order in which they came to.
     pub possible: Vec<EventId>,
     /// The events that have entered or left `possible`; for the reader to clear.
     pub flips: Vec<(EventId, bool)>,
     pub has_failed: bool,
-    /// A counter is too large to go on.
-    pub is_spent: bool,
+    /// A counter is so large that the next step might overflow it.
+    pub is_full: bool,
     /// Guards examined so far, as a measure of time that is the same in every run.
     pub work: usize,
     /// By event: its index in `possible`.
@@ -40,50 +28,39 @@ pub struct Position<'a> {
 
 impl<'a> Position<'a> {
     /// `parameters` are as for `Marking::initial`.
-    pub fn initial(rules: &'a Rules<'a>, parameters: &[(PlaceId, i64)]) -> Self {
+    pub fn initial(rules: &'a Thresholds<'a>, parameters: &[(PlaceId, i64)]) -> Self {
         let network = rules.network;
         let Marking { tokens: mut cells, current, .. } = Marking::initial(network, parameters);
         cells.resize(rules.cells, 0);
         for place in 0..network.place_count() {
-            rules.tallies[place].iter().for_each(|&tally| cells[tally as usize] += cells[place]);
+            rules.sums[place].iter().for_each(|&sum_cell| cells[sum_cell as usize] += cells[place]);
         }
         let failing = |event: EventId| rules.guards[event.index()].iter().filter(|guard| !guard.holds(&cells)).count();
-        let lacks: Vec<_> = network.event_ids().map(|event| failing(event) as u32).collect();
-        let possible: Vec<_> = network.event_ids().filter(|event| lacks[event.index()] == 0).collect();
-        let mut slots = vec![0; lacks.len()];
+        let unmet: Vec<_> = network.event_ids().map(|event| failing(event) as u32).collect();
+        let possible: Vec<_> = network.event_ids().filter(|event| unmet[event.index()] == 0).collect();
+        let mut slots = vec![0; unmet.len()];
         possible.iter().enumerate().for_each(|(slot, event)| slots[event.index()] = slot as u32);
-        let (counts, flips) = (vec![0; lacks.len()], Vec::new());
-        Self {
-            rules,
-            cells,
-            counts,
-            lacks,
-            possible,
-            flips,
-            has_failed: false,
-            is_spent: false,
-            work: 0,
-            slots,
-            current,
-        }
+        let (counts, flips) = (vec![0; unmet.len()], Vec::new());
+        let is_full = cells.iter().any(|&tokens| tokens > rules.most_tokens);
+        Self { rules, cells, counts, unmet, possible, flips, has_failed: false, is_full, work: 0, slots, current }
     }
 
     /// Becomes a copy of `start`, without allocating.
     pub fn reset(&mut self, start: &Self) {
         self.cells.copy_from_slice(&start.cells);
         self.counts.copy_from_slice(&start.counts);
-        self.lacks.copy_from_slice(&start.lacks);
+        self.unmet.copy_from_slice(&start.unmet);
         self.slots.copy_from_slice(&start.slots);
         self.current.copy_from_slice(&start.current);
         self.possible.clone_from(&start.possible);
         self.flips.clear();
-        (self.has_failed, self.is_spent) = (start.has_failed, start.is_spent);
-        self.work += 16 + (self.cells.len() + self.lacks.len()) / 8;
+        (self.has_failed, self.is_full) = (start.has_failed, start.is_full);
+        self.work += 16 + (self.cells.len() + self.unmet.len()) / 8;
     }
 
     #[inline]
     pub fn is_over(&self) -> bool {
-        self.possible.is_empty() || self.has_failed || self.is_spent
+        self.possible.is_empty() || self.has_failed || self.is_full
     }
 
     /// The event if priority allows it, or else a preferred one.
@@ -96,7 +73,7 @@ impl<'a> Position<'a> {
         after.iter().chain(before).copied().find(|other| self.rules.is_preferred[other.index()]).unwrap_or(event)
     }
 
-    /// One of the ways in which a possible event can happen.
+    /// One of the achievers in which a possible event can happen.
     #[inline]
     pub fn some_step(&self, event: EventId, rng: &mut Rng) -> Step {
         let network = self.rules.network;
@@ -134,7 +111,7 @@ impl<'a> Position<'a> {
             let tokens = self.tokens(effect.counter);
             most = most.min(match (effect.change, effect.at_most) {
                 (0, _) => continue,
-                (..0, _) => 1 + (tokens - effect.at_least) / -effect.change,
+                (..0, _) => ((tokens - effect.at_least) / -effect.change).saturating_add(1),
                 (_, Some(limit)) => 1 + (limit - tokens).min(LONGEST_LEAP) / effect.change,
                 (_, None) => 1 + LONGEST_LEAP / effect.change,
             });
@@ -174,7 +151,7 @@ impl<'a> Position<'a> {
 
     fn add_processes(&mut self, place: PlaceId, change: i64) {
         self.add(place.index(), change);
-        self.rules.tallies[place.index()].iter().for_each(|&tally| self.add(tally as usize, change));
+        self.rules.sums[place.index()].iter().for_each(|&sum_cell| self.add(sum_cell as usize, change));
     }
 
     #[inline]
@@ -182,22 +159,22 @@ impl<'a> Position<'a> {
         let before = self.cells[cell];
         let after = before + change;
         self.cells[cell] = after;
-        self.is_spent |= after > MOST_TOKENS;
+        self.is_full |= after > self.rules.most_tokens;
         let (low, high) = (before.min(after), before.max(after));
         let watches = &self.rules.watches[cell];
         self.work = self.work.wrapping_add(2 + watches.len());
         for watch in watches.iter().take_while(|watch| watch.threshold > low).filter(|watch| watch.threshold <= high) {
-            let lack = &mut self.lacks[watch.event.index()];
+            let missing = &mut self.unmet[watch.event.index()];
             if watch.is_floor == (change > 0) {
-                *lack = lack.wrapping_sub(1);
-                if *lack == 0 {
+                *missing = missing.wrapping_sub(1);
+                if *missing == 0 {
                     self.slots[watch.event.index()] = self.possible.len() as u32;
                     self.possible.push(watch.event);
                     self.flips.push((watch.event, true));
                 }
             } else {
-                *lack = lack.wrapping_add(1);
-                if *lack == 1 {
+                *missing = missing.wrapping_add(1);
+                if *missing == 1 {
                     let slot = self.slots[watch.event.index()];
                     self.slots[self.possible[self.possible.len() - 1].index()] = slot;
                     self.possible.swap_remove(slot as usize);
@@ -224,7 +201,7 @@ impl Valuation for Position<'_> {
             is_preferred.get(event.index()) == Some(&false)
                 && self.possible.iter().any(|other| is_preferred[other.index()])
         };
-        self.lacks[event.index()] == 0 && !self.has_failed && !is_outranked()
+        self.unmet[event.index()] == 0 && !self.has_failed && !is_outranked()
     }
 
     fn stuck(&self) -> bool {

@@ -2,23 +2,32 @@
 //!
 //! Nothing here is trusted, since the result is replayed.
 
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
 
-use super::goal::Goal;
-use super::position::Firing;
-use crate::model::trace::Runner;
-use crate::model::{Condition, Effect, EventId, Linear, Marking, Network, PlaceId, Step, Valuation};
+use crate::engine::Goal;
+use crate::engine::runs::{self, Firing, gain};
+use crate::model::trace::{Runner, Witness, replay_run};
+use crate::model::{Check, Condition, Effect, EventId, Linear, Marking, Network, PlaceId, Step, Valuation};
 
-/// What a step adds to a sum.
-pub fn gain(network: &Network, sum: &Linear, step: &Step) -> i128 {
-    fn weight<K: Ord + Copy>(terms: &[(K, i64)], key: K) -> i128 {
-        terms.binary_search_by_key(&key, |&(other, _)| other).map_or(0, |found| terms[found].1.into())
+/// The steps that may be replayed to shorten a run that another strategy has found.
+const EFFORT: usize = 20_000;
+
+/// A shorter run to the same goal, if one is found. It must be replayed like any other.
+pub fn shortened(Check { network, query, .. }: &Check, witness: &Witness) -> Option<Witness> {
+    let goal = Goal::all(query).find(|goal| goal.scenario == witness.scenario)?;
+    // A repeated cycle is shorter to read as it stands.
+    let firings = witness.blocks().map(Firing::of_block).collect::<Option<Vec<_>>>()?;
+    if !witness.cycle.is_empty() || replay_run(network, witness).is_err() {
+        return None;
     }
-    let tokens = step.effects(network).map(|effect| weight(&sum.tokens, effect.counter) * i128::from(effect.change));
-    weight(&sum.counts, step.event) + tokens.sum::<i128>()
+    let short = shorten(network, &witness.parameters, &goal, &firings.into_iter().flatten().collect_vec(), EFFORT);
+    let short = Witness { intervals: vec![runs::compress(runs::blocks(&short))], ..witness.clone() };
+    (short.length() < witness.length()).then_some(short)
 }
 
-/// A run that ends in the goal as well, with a bound's objective no lower.
+/// A run that ends in the goal as well, with a bound's objective no lower. `effort` is the work that
+/// may go into it, beyond a few passes. Every state of the run must fit 63 bits; then no product of
+/// a change and its repetitions overflows.
 pub fn shorten(
     network: &Network,
     parameters: &[(PlaceId, i64)],
@@ -28,38 +37,9 @@ pub fn shorten(
 ) -> Vec<Firing> {
     let start = Runner::new(network, parameters);
     let mut short = Reasons::of(&start, goal, run).slice(run);
-    short = without_loops(network, goal, &short);
+    short = runs::erase_loops(network, goal.condition, goal.objective, &short);
     Reasons::of(&start, goal, &short).prune(&start.marking, &mut short, effort);
     short
-}
-
-/// Cuts each stretch that comes back to the same state and the same values of the goal's sums.
-pub fn without_loops(network: &Network, goal: &Goal, run: &[Firing]) -> Vec<Firing> {
-    let key = |seed: usize| fastrand::Rng::with_seed(seed as u64).u64(..);
-    let atoms =
-        goal.condition.atoms().filter_map(|atom| if let Condition::NonNegative(sum) = atom { Some(sum) } else { None });
-    let mut count_keys = FxHashMap::<EventId, u64>::default();
-    for (number, sum) in atoms.chain(goal.objective).enumerate() {
-        for &(event, weight) in &sum.counts {
-            let entry = count_keys.entry(event).or_default();
-            *entry = entry.wrapping_add(key(!number).wrapping_mul(weight as u64));
-        }
-    }
-    // A fingerprint is linear in the state, so a step adds the same to it wherever it is taken.
-    let prints: Vec<_> = run
-        .iter()
-        .scan(0u64, |print, Firing { step, times }| {
-            let changes =
-                step.effects(network).map(|effect| key(effect.counter.index()).wrapping_mul(effect.change as u64));
-            let change = changes.fold(count_keys.get(&step.event).copied().unwrap_or(0), u64::wrapping_add);
-            *print = print.wrapping_add(change.wrapping_mul(*times as u64));
-            Some(*print)
-        })
-        .collect();
-    let last_visits: FxHashMap<_, _> = prints.iter().copied().zip(1..).collect();
-    let first = last_visits.get(&0).copied().unwrap_or(0);
-    let kept = std::iter::successors(Some(first), |&index: &usize| Some(last_visits[prints.get(index)?]));
-    kept.filter_map(|index| run.get(index).cloned()).collect()
 }
 
 /// Why the goal holds at the end of a run: any other end within these limits would do as well.

@@ -8,7 +8,7 @@ mod properties;
 use std::time::Duration;
 
 use quipu::engine::Budget;
-use quipu::engine::explicit::{self, Census};
+use quipu::engine::explicit::{self, StateCount};
 use quipu::front::Question;
 use quipu::front::load::{Model, Selection};
 use quipu::front::source::{Diagnostic, Source};
@@ -28,7 +28,7 @@ fn targeting(name: &str) -> Selection {
     Selection { target: Some(name.into()), ..Selection::default() }
 }
 
-fn census(model: &Model) -> Census {
+fn census(model: &Model) -> StateCount {
     explicit::explore(model.counted_network(), &Budget::alone(Duration::from_secs(120), 1, 4 << 30)).unwrap()
 }
 

@@ -47,7 +47,7 @@ fn sparse_net(dice: &mut Dice) -> Network {
             at_most: (inhibitor == Some(place)).then_some(taken[place]),
             change: given[place] - taken[place],
         });
-        Event { name: format!("t{number}"), internal: false, effects: effects.collect() }
+        Event { name: format!("t{number}"), effects: effects.collect(), ..Event::default() }
     });
     Network::new(transitions.collect(), Vec::new(), places)
 }

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::labels::{Formula, Labeller};
-use crate::engine::explicit::Stopped;
-use crate::engine::explicit::graph::{Cycles, Graph, Hop, Justice};
+use crate::engine::Stopped;
+use crate::engine::explicit::graph::{Assumption, Cycles, Graph, Hop};
 use crate::engine::explicit::space::{Node, ROOT};
 use crate::model::trace::Witness;
 use crate::model::{Fairness, Paths};
@@ -17,26 +17,29 @@ pub fn illustrate(
     formula: &Formula,
     truth: bool,
 ) -> Result<Option<Witness>, Stopped> {
-    let mut story = Story { graph, labeller, at: ROOT, stem: Vec::new(), cycle: Vec::new(), is_told: false };
-    story.follow(formula, truth)?;
+    let mut illustration =
+        Illustration { graph, labeller, at: ROOT, stem: Vec::new(), cycle: Vec::new(), has_run: false };
+    illustration.follow(formula, truth)?;
     let steps = |hops| graph.steps(&graph.digraph, hops);
-    Ok(story.is_told.then(|| Witness { cycle: steps(&story.cycle), ..Witness::of_steps(steps(&story.stem)) }))
+    Ok(illustration
+        .has_run
+        .then(|| Witness { cycle: steps(&illustration.cycle), ..Witness::of_steps(steps(&illustration.stem)) }))
 }
 
-struct Story<'a> {
+struct Illustration<'a> {
     graph: &'a Graph<'a>,
     labeller: &'a Labeller<'a>,
     at: Node,
     stem: Vec<Hop>,
     cycle: Vec<Hop>,
-    is_told: bool,
+    has_run: bool,
 }
 
-impl Story<'_> {
+impl Illustration<'_> {
     fn walk(&mut self, path: Vec<Hop>) {
         self.at = path.last().map_or(self.at, |hop| hop.edge.to);
         self.stem.extend(path);
-        self.is_told = true;
+        self.has_run = true;
     }
 
     /// Extends the run to show why the formula has this truth value where the run now is.
@@ -68,21 +71,22 @@ impl Story<'_> {
             (Formula::Until(Paths::Some, left, right), true) => {
                 let (on_the_way, arrived) = (surely(left, true)?, surely(right, true)?);
                 let path =
-                    digraph.path_to(self.at, |node| on_the_way(node) || arrived(node), &arrived, labeller.pace)?;
+                    digraph.path_to(self.at, |node| on_the_way(node) || arrived(node), &arrived, labeller.meter)?;
                 self.walk(path.expect("the labels promise a path"));
                 self.follow(right, true)?;
             }
             (Formula::Until(Paths::All, left, _), false) => {
                 let (fails, breaks) = (surely(formula, false)?, surely(left, false)?);
                 let is_end = |node| breaks(node) || digraph.edges(node).is_empty();
-                if let Some(path) = digraph.path_to(self.at, &fails, is_end, labeller.pace)? {
+                if let Some(path) = digraph.path_to(self.at, &fails, is_end, labeller.meter)? {
                     self.walk(path);
                     return Ok(());
                 }
-                let mut cycles = Cycles::new(digraph, digraph, Justice::Events(Fairness::None), labeller.pace)?;
+                let mut cycles = Cycles::new(digraph, digraph, Assumption::Events(Fairness::None), labeller.meter)?;
                 let failing: Vec<_> = digraph.expanded.iter().copied().filter(|&node| fails(node)).collect();
-                cycles.components.split(&failing, labeller.pace)?;
-                let path = digraph.path_to(self.at, &fails, |node| cycles.components.is_cyclic(node), labeller.pace)?;
+                cycles.components.split(&failing, labeller.meter)?;
+                let path =
+                    digraph.path_to(self.at, &fails, |node| cycles.components.is_cyclic(node), labeller.meter)?;
                 self.walk(path.expect("a path that neither ends nor breaks off has a cycle"));
                 self.cycle = cycles.tour(&[self.at], self.at)?;
             }

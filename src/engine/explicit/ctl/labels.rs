@@ -5,10 +5,10 @@
 
 use fixedbitset::FixedBitSet;
 
-use crate::engine::explicit::Stopped;
+use crate::engine::Stopped;
 use crate::engine::explicit::graph::Digraph;
-use crate::engine::explicit::pace::{Pace, ask_room};
 use crate::engine::explicit::space::Node;
+use crate::engine::meter::{Meter, ask_room};
 use crate::model::{Condition, Ctl, Paths};
 
 const UNRANKED: u32 = u32::MAX;
@@ -70,16 +70,16 @@ pub struct Backwards {
 }
 
 impl Backwards {
-    pub fn new(graph: &Digraph, pace: &Pace) -> Result<Self, Stopped> {
+    pub fn new(graph: &Digraph, meter: &Meter) -> Result<Self, Stopped> {
         let size = graph.expanded.len();
-        ask_room((graph.bound() + graph.edge_count() + 3 * size) * size_of::<u32>(), pace.budget)?;
+        ask_room((graph.bound() + graph.edge_count() + 3 * size) * size_of::<u32>(), meter.budget)?;
         let mut ranks = vec![UNRANKED; graph.bound()];
         graph.expanded.iter().zip(0..).for_each(|(&node, rank)| ranks[node as usize] = rank);
         let targets = |node| graph.edges(node).iter().map(|edge| ranks[edge.to as usize]).filter(|&to| to != UNRANKED);
         let (mut first_sources, mut degrees) = (vec![0_u32; size + 1], vec![0; size]);
         let mut border = FixedBitSet::with_capacity(size);
         for (rank, &node) in graph.expanded.iter().enumerate() {
-            pace.tick(1 + graph.edges(node).len() / 4)?;
+            meter.tick(1 + graph.edges(node).len() / 4)?;
             for target in targets(node) {
                 first_sources[target as usize] += 1;
                 degrees[rank] += 1;
@@ -89,7 +89,7 @@ impl Backwards {
         (0..size).for_each(|rank| first_sources[rank + 1] += first_sources[rank]);
         let mut sources = vec![0; first_sources[size] as usize];
         for (&node, rank) in graph.expanded.iter().zip(0..) {
-            pace.tick(1 + graph.edges(node).len() / 4)?;
+            meter.tick(1 + graph.edges(node).len() / 4)?;
             for target in targets(node) {
                 first_sources[target as usize] -= 1;
                 sources[first_sources[target as usize] as usize] = rank;
@@ -112,7 +112,7 @@ impl Backwards {
 pub struct Labeller<'a> {
     pub graph: &'a Backwards,
     pub conditions: &'a [FixedBitSet],
-    pub pace: &'a Pace<'a>,
+    pub meter: &'a Meter<'a>,
 }
 
 impl Labeller<'_> {
@@ -128,7 +128,7 @@ impl Labeller<'_> {
     /// The states where the formula is true, if what is unknown is as `hopeful` says.
     fn label(&self, formula: &Formula, hopeful: bool) -> Result<FixedBitSet, Stopped> {
         let size = self.graph.degrees.len();
-        self.pace.tick(1 + size / 256)?;
+        self.meter.tick(1 + size / 256)?;
         let mut states = FixedBitSet::with_capacity(size);
         match formula {
             Formula::State(position) => states.clone_from(&self.conditions[*position]),
@@ -148,7 +148,7 @@ impl Labeller<'_> {
             }
             Formula::SomeNext(inner) => {
                 for rank in self.label(inner, hopeful)?.ones() {
-                    self.pace.tick(1 + self.graph.sources(rank).len() / 8)?;
+                    self.meter.tick(1 + self.graph.sources(rank).len() / 8)?;
                     self.graph.sources(rank).iter().for_each(|&source| states.insert(source as usize));
                 }
                 if hopeful {
@@ -188,7 +188,7 @@ impl Labeller<'_> {
             && let Some(&rank) = queue.get(next)
         {
             next += 1;
-            self.pace.tick(1 + self.graph.sources(rank).len() / 8)?;
+            self.meter.tick(1 + self.graph.sources(rank).len() / 8)?;
             for source in self.graph.sources(rank).iter().map(|&source| source as usize) {
                 let is_last = |edges: &mut u32| std::mem::replace(edges, *edges - 1) == 1;
                 if candidates.contains(source) && missing.get_mut(source).is_none_or(is_last) {

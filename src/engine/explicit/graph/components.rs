@@ -1,9 +1,9 @@
 //! Strongly connected components, by Tarjan's algorithm without recursion.
 
 use super::Digraph;
-use crate::engine::explicit::Stopped;
-use crate::engine::explicit::pace::{Pace, ask_room};
+use crate::engine::Stopped;
 use crate::engine::explicit::space::Node;
+use crate::engine::meter::{Meter, ask_room};
 
 const OUTSIDE: u32 = u32::MAX;
 const UNVISITED: u32 = 0;
@@ -18,8 +18,8 @@ pub struct Components<'a> {
 }
 
 impl<'a> Components<'a> {
-    pub fn new(graph: &'a Digraph, pace: &Pace) -> Result<Self, Stopped> {
-        ask_room(graph.bound() * 2 * size_of::<u32>(), pace.budget)?;
+    pub fn new(graph: &'a Digraph, meter: &Meter) -> Result<Self, Stopped> {
+        ask_room(graph.bound() * 2 * size_of::<u32>(), meter.budget)?;
         Ok(Self { graph, low: vec![OUTSIDE; graph.bound()], labels: vec![0; graph.bound()], last_label: 0 })
     }
 
@@ -35,7 +35,7 @@ impl<'a> Components<'a> {
     }
 
     /// The components of the subgraph on these nodes that have a cycle.
-    pub fn split(&mut self, nodes: &[Node], pace: &Pace) -> Result<Vec<Vec<Node>>, Stopped> {
+    pub fn split(&mut self, nodes: &[Node], meter: &Meter) -> Result<Vec<Vec<Node>>, Stopped> {
         nodes.iter().for_each(|&node| self.low[node as usize] = UNVISITED);
         let (mut found, mut open, mut calls, mut visits) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for &root in nodes {
@@ -46,7 +46,7 @@ impl<'a> Components<'a> {
                     self.low[node as usize] = visits;
                     calls.push((node, visits, open.len(), self.graph.edges(node).iter()));
                     open.push(node);
-                    pace.tick(1 + self.graph.edges(node).len() / 4)?;
+                    meter.tick(1 + self.graph.edges(node).len() / 4)?;
                 }
                 let Some((node, visit, height, edges)) = calls.last_mut() else { break };
                 let mut low = self.low[*node as usize];

@@ -1,29 +1,29 @@
 //! Fair, accepting cycles in the state graph or in a product of it with some monitor.
 //!
-//! An edge may owe things, such as an `until` that it puts off. A cycle is accepting if nothing is
-//! owed by all of its edges, and fair if it meets the demands of the states on it.
+//! An edge may leave things pending, such as an `until` that it puts off. A cycle is accepting if nothing
+//! is pending on all of its edges, and fair if it meets the demands of the states on it.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Components, Digraph, Hop};
-use crate::engine::explicit::Stopped;
-use crate::engine::explicit::pace::Pace;
+use crate::engine::Meter;
+use crate::engine::Stopped;
 use crate::engine::explicit::space::{Edge, Node};
 use crate::model::{EventId, Fairness};
 
 /// A graph over the state graph.
-pub trait Product {
+pub trait ProductGraph {
     fn digraph(&self) -> &Digraph;
 
     /// The network's state in a node.
     fn state(&self, node: Node) -> Node;
 
-    /// What the edge at this position owes, in increasing order.
-    fn owed(&self, position: usize) -> &[u32];
+    /// What the edge at this position leaves pending, in increasing order.
+    fn pending(&self, position: usize) -> &[u32];
 }
 
-impl Product for Digraph {
+impl ProductGraph for Digraph {
     fn digraph(&self) -> &Digraph {
         self
     }
@@ -32,14 +32,14 @@ impl Product for Digraph {
         node
     }
 
-    fn owed(&self, _: usize) -> &[u32] {
+    fn pending(&self, _: usize) -> &[u32] {
         &[]
     }
 }
 
 /// Which cycles are fair.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Justice {
+pub enum Assumption {
     Events(Fairness),
     /// Every step from a state on the cycle is on it too.
     Choices,
@@ -52,20 +52,25 @@ type Demand = (EventId, Node, Node);
 pub struct Cycles<'a, P> {
     product: &'a P,
     states: &'a Digraph,
-    pub justice: Justice,
+    pub assumption: Assumption,
     pub components: Components<'a>,
-    pace: &'a Pace<'a>,
+    meter: &'a Meter<'a>,
 }
 
-impl<'a, P: Product> Cycles<'a, P> {
-    pub fn new(product: &'a P, states: &'a Digraph, justice: Justice, pace: &'a Pace<'a>) -> Result<Self, Stopped> {
-        Ok(Self { product, states, justice, components: Components::new(product.digraph(), pace)?, pace })
+impl<'a, P: ProductGraph> Cycles<'a, P> {
+    pub fn new(
+        product: &'a P,
+        states: &'a Digraph,
+        assumption: Assumption,
+        meter: &'a Meter<'a>,
+    ) -> Result<Self, Stopped> {
+        Ok(Self { product, states, assumption, components: Components::new(product.digraph(), meter)?, meter })
     }
 
     /// The disjoint sets, among these nodes, through which a fair and accepting cycle can be laid.
     /// Each has its lowest node first, and the lowest of all comes first.
     pub fn fair_sets(&mut self, nodes: &[Node]) -> Result<Vec<Vec<Node>>, Stopped> {
-        let mut pending = self.components.split(nodes, self.pace)?;
+        let mut pending = self.components.split(nodes, self.meter)?;
         let mut fair = Vec::new();
         while let Some(mut members) = pending.pop() {
             if !self.is_accepting(&members)? {
@@ -75,10 +80,10 @@ impl<'a, P: Product> Cycles<'a, P> {
             if starved.is_empty() {
                 members.sort_unstable();
                 fair.push(members);
-            } else if self.justice != Justice::Events(Fairness::Weak) {
+            } else if self.assumption != Assumption::Events(Fairness::Weak) {
                 // A smaller cycle is still fair if it keeps away from where the starved are enabled.
                 members.retain(|&node| self.demands(node).all(|demand| !starved.contains(&demand)));
-                pending.extend(self.components.split(&members, self.pace)?);
+                pending.extend(self.components.split(&members, self.meter)?);
             }
         }
         fair.sort_unstable_by_key(|members| members[0]);
@@ -92,24 +97,24 @@ impl<'a, P: Product> Cycles<'a, P> {
     fn is_accepting(&self, members: &[Node]) -> Result<bool, Stopped> {
         let mut common: Option<Vec<u32>> = None;
         for hop in members.iter().flat_map(|&node| self.inner_hops(node)) {
-            let owed = self.product.owed(hop.position);
-            let common = common.get_or_insert_with(|| owed.to_vec());
-            common.retain(|debt| owed.contains(debt));
+            let pending = self.product.pending(hop.position);
+            let common = common.get_or_insert_with(|| pending.to_vec());
+            common.retain(|until| pending.contains(until));
             if common.is_empty() {
                 return Ok(true);
             }
-            self.pace.tick(1)?;
+            self.meter.tick(1)?;
         }
         Ok(false)
     }
 
     fn demand(&self, from: Node, edge: Edge) -> Demand {
-        if self.justice == Justice::Choices { (edge.event, from, edge.to) } else { (edge.event, 0, 0) }
+        if self.assumption == Assumption::Choices { (edge.event, from, edge.to) } else { (edge.event, 0, 0) }
     }
 
     fn demands(&self, node: Node) -> impl Iterator<Item = Demand> {
         let state = self.product.state(node);
-        let edges = if self.justice == Justice::Events(Fairness::None) { &[] } else { self.states.edges(state) };
+        let edges = if self.assumption == Assumption::Events(Fairness::None) { &[] } else { self.states.edges(state) };
         edges.iter().map(move |&edge| self.demand(state, edge)).dedup()
     }
 
@@ -119,45 +124,46 @@ impl<'a, P: Product> Cycles<'a, P> {
 
     /// The demands that even a cycle through the whole component leaves unmet.
     fn starved(&self, members: &[Node]) -> Result<FxHashSet<Demand>, Stopped> {
-        if self.justice == Justice::Events(Fairness::None) {
+        if self.assumption == Assumption::Events(Fairness::None) {
             return Ok(FxHashSet::default());
         }
         let (mut met, mut made) = (FxHashSet::default(), FxHashMap::<Demand, usize>::default());
         for &node in members {
-            self.pace.tick(1 + 2 * self.product.digraph().span(node).len())?;
+            self.meter.tick(1 + 2 * self.product.digraph().span(node).len())?;
             met.extend(self.inner_hops(node).map(|hop| self.met_by(hop)));
         }
         for &node in members {
-            self.pace.tick(1 + 2 * self.product.digraph().span(node).len())?;
+            self.meter.tick(1 + 2 * self.product.digraph().span(node).len())?;
             let unmet = self.demands(node).filter(|demand| !met.contains(demand));
             unmet.for_each(|demand| *made.entry(demand).or_default() += 1);
         }
-        let binding = if self.justice == Justice::Events(Fairness::Weak) { members.len() } else { 1 };
+        let binding = if self.assumption == Assumption::Events(Fairness::Weak) { members.len() } else { 1 };
         Ok(made.into_iter().filter(|&(_, times)| times >= binding).map(|(demand, _)| demand).collect())
     }
 
     /// A short cycle from `start`, which is among the members of a fair set. It goes each time to
-    /// the nearest edge that pays a debt or meets a demand.
+    /// the nearest edge that fulfils an until or meets a demand.
     pub fn tour(&self, members: &[Node], start: Node) -> Result<Vec<Hop>, Stopped> {
-        let is_weak = self.justice == Justice::Events(Fairness::Weak);
+        let is_weak = self.assumption == Assumption::Events(Fairness::Weak);
         let hops = members.iter().flat_map(|&node| self.inner_hops(node));
-        let mut debts: Vec<_> = hops.flat_map(|hop| self.product.owed(hop.position)).copied().unique().collect();
+        let mut pending_untils: Vec<_> =
+            hops.flat_map(|hop| self.product.pending(hop.position)).copied().unique().collect();
         let mut unmet: FxHashSet<_> = self.demands(start).collect();
         let (mut met, mut cycle, mut at) = (FxHashSet::default(), Vec::new(), start);
-        while cycle.is_empty() || at != start || !debts.is_empty() || !unmet.is_empty() {
+        while cycle.is_empty() || at != start || !pending_untils.is_empty() || !unmet.is_empty() {
             let helps = |hop: Hop| {
-                if debts.is_empty() && unmet.is_empty() {
+                if pending_untils.is_empty() && unmet.is_empty() {
                     return hop.edge.to == start;
                 }
-                debts.iter().any(|debt| !self.product.owed(hop.position).contains(debt))
+                pending_untils.iter().any(|until| !self.product.pending(hop.position).contains(until))
                     || unmet.contains(&self.met_by(hop))
                     || is_weak
                         && self.demands(hop.edge.to).filter(|demand| unmet.contains(demand)).count() < unmet.len()
             };
-            let path = self.product.digraph().path(at, |node| self.components.joins(start, node), helps, self.pace)?;
-            for hop in path.expect("a fair set has an edge for every debt and demand") {
+            let path = self.product.digraph().path(at, |node| self.components.joins(start, node), helps, self.meter)?;
+            for hop in path.expect("a fair set has an edge for every until and demand") {
                 at = hop.edge.to;
-                debts.retain(|debt| self.product.owed(hop.position).contains(debt));
+                pending_untils.retain(|until| self.product.pending(hop.position).contains(until));
                 unmet.remove(&self.met_by(hop));
                 met.insert(self.met_by(hop));
                 if is_weak {
@@ -179,7 +185,7 @@ impl<'a, P: Product> Cycles<'a, P> {
         members: &[Node],
     ) -> Result<(Vec<Hop>, Vec<Hop>), Stopped> {
         let arrived = |node| self.components.joins(members[0], node);
-        let stem = self.product.digraph().path_to(from, allowed, arrived, self.pace)?.expect("the set is reachable");
+        let stem = self.product.digraph().path_to(from, allowed, arrived, self.meter)?.expect("the set is reachable");
         let cycle = self.tour(members, stem.last().map_or(from, |hop| hop.edge.to))?;
         Ok((stem, cycle))
     }

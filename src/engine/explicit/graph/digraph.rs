@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::explicit::Stopped;
-use crate::engine::explicit::pace::{Pace, reserve};
+use crate::engine::Stopped;
 use crate::engine::explicit::space::{Edge, Node};
+use crate::engine::meter::{Meter, reserve};
 
 const UNEXPANDED: (u32, u32) = (u32::MAX, u32::MAX);
 
@@ -68,12 +68,12 @@ impl Digraph {
     }
 
     /// Gives a node its edges. `nodes` is how many nodes there now are.
-    pub fn expand(&mut self, node: Node, edges: &[Edge], nodes: usize, pace: &Pace) -> Result<(), Stopped> {
+    pub fn expand(&mut self, node: Node, edges: &[Edge], nodes: usize, meter: &Meter) -> Result<(), Stopped> {
         let start = self.edges.len();
         let end = u32::try_from(start + edges.len() + 1).map_err(|_| Stopped::TooManyStates)? - 1;
         let added = nodes - self.spans.len();
-        reserve(&mut self.edges, edges.len(), pace.budget)?;
-        reserve(&mut self.spans, added, pace.budget)?;
+        reserve(&mut self.edges, edges.len(), meter.budget)?;
+        reserve(&mut self.spans, added, meter.budget)?;
         self.spans.resize(nodes, UNEXPANDED);
         self.spans[node as usize] = (start as u32, end);
         self.edges.extend_from_slice(edges);
@@ -87,12 +87,12 @@ impl Digraph {
         start: Node,
         allowed: impl Fn(Node) -> bool,
         wanted: impl Fn(Hop) -> bool,
-        pace: &Pace,
+        meter: &Meter,
     ) -> Result<Option<Vec<Hop>>, Stopped> {
         let mut arrivals = FxHashMap::<Node, Hop>::default();
         let mut queue = VecDeque::from([start]);
         while let Some(node) = queue.pop_front() {
-            pace.tick(1 + self.span(node).len())?;
+            meter.tick(1 + self.span(node).len())?;
             for hop in self.hops(node).filter(|hop| allowed(hop.edge.to)) {
                 if wanted(hop) {
                     let back = std::iter::successors(Some(hop), |hop| arrivals.get(&hop.from).copied());
@@ -118,8 +118,8 @@ impl Digraph {
         start: Node,
         allowed: impl Fn(Node) -> bool,
         wanted: impl Fn(Node) -> bool,
-        pace: &Pace,
+        meter: &Meter,
     ) -> Result<Option<Vec<Hop>>, Stopped> {
-        if wanted(start) { Ok(Some(Vec::new())) } else { self.path(start, allowed, |hop| wanted(hop.edge.to), pace) }
+        if wanted(start) { Ok(Some(Vec::new())) } else { self.path(start, allowed, |hop| wanted(hop.edge.to), meter) }
     }
 }

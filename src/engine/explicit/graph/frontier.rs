@@ -5,6 +5,7 @@
 //! deterministic scheduler, which soon comes back to a state; the others choose at random.
 
 use crate::engine::explicit::space::{Edge, Node};
+use crate::engine::runs::scramble;
 
 /// Graphs with no more nodes than this are searched breadth first throughout.
 const SHALLOW: usize = 1024;
@@ -80,7 +81,7 @@ impl Frontier {
         self.ranked.clear();
         self.ranked.extend(edges.map(|(cost, edge)| {
             let rank = match self.ranking {
-                Some(seed) => fastrand::Rng::with_seed(seed ^ u64::from(edge.event.0)).u64(..),
+                Some(seed) => scramble(seed ^ u64::from(edge.event.0)),
                 None => self.random.u64(..),
             };
             (cost, rank, edge.to)

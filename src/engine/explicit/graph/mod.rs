@@ -6,15 +6,15 @@ mod digraph;
 mod frontier;
 
 pub use components::Components;
-pub use cycles::{Cycles, Justice, Product};
+pub use cycles::{Assumption, Cycles, ProductGraph};
 pub use digraph::{Digraph, Hop};
 pub use frontier::Frontier;
 
 use std::ops::Range;
 
-use super::Stopped;
-use super::pace::Pace;
 use super::space::{Edge, Node, Space};
+use crate::engine::Meter;
+use crate::engine::Stopped;
 use crate::model::{Condition, EventId, Step, Valuation};
 
 /// Labels an edge that is no step of the network.
@@ -48,29 +48,29 @@ impl<'a> Graph<'a> {
 
     /// The positions of a state's edges, which are computed only once.
     #[inline]
-    pub fn expand(&mut self, node: Node, pace: &Pace) -> Result<Range<usize>, Stopped> {
+    pub fn expand(&mut self, node: Node, meter: &Meter) -> Result<Range<usize>, Stopped> {
         if !self.digraph.is_expanded(node) {
             self.space.enabled(node, &mut self.events);
             self.events.sort_unstable();
             self.edges.clear();
-            self.space.expand(node, &self.events, &mut self.edges, pace.budget)?;
-            self.digraph.expand(node, &self.edges, self.space.store.len(), pace)?;
-            let scanned = self.space.machine.network.events().len() / 64;
-            pace.tick(scanned + (1 + self.edges.len()) * (1 + self.space.store.words().div_ceil(4)))?;
+            self.space.expand(node, &self.events, &mut self.edges, meter.budget)?;
+            self.digraph.expand(node, &self.edges, self.space.store.len(), meter)?;
+            let scanned = self.space.packed.network.events().len() / 64;
+            meter.tick(scanned + (1 + self.edges.len()) * (1 + self.space.store.words().div_ceil(4)))?;
         }
         Ok(self.digraph.span(node))
     }
 
     /// Expands states for so much work, or until none is left.
-    pub fn grow(&mut self, work: usize, pace: &Pace) -> Result<(), Stopped> {
+    pub fn grow(&mut self, work: usize, meter: &Meter) -> Result<(), Stopped> {
         if work > PATIENCE {
             self.frontier.hasten();
         }
-        let end = pace.done() + work;
-        while pace.done() < end
+        let end = meter.done() + work;
+        while meter.done() < end
             && let Some(node) = self.frontier.next(self.states(), |node| self.digraph.is_expanded(node))
         {
-            self.expand(node, pace)?;
+            self.expand(node, meter)?;
             self.frontier.follow(self.digraph.edges(node).iter().map(|&edge| (0, edge)));
         }
         Ok(())
@@ -95,7 +95,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The network's steps along a path in a product.
-    pub fn steps(&self, product: &impl Product, hops: &[Hop]) -> Vec<Step> {
+    pub fn steps(&self, product: &impl ProductGraph, hops: &[Hop]) -> Vec<Step> {
         let real = hops.iter().filter(|hop| hop.edge.event != NO_EVENT);
         real.map(|hop| self.space.step(product.state(hop.from), Edge { to: product.state(hop.edge.to), ..hop.edge }))
             .collect()

@@ -1,8 +1,8 @@
 //! A generalised Büchi automaton, built only as far as the network's runs lead it.
 //!
-//! A state is a set of terms that must hold from the current position on. Its moves are worked out
-//! for one letter at a time, with every atom known, which leaves few of them. A move owes each
-//! `until` that it puts off, and a run is accepted unless it owes one for good.
+//! A state is a set of terms that must hold from the current position on. Its transitions are worked out
+//! for one letter at a time, with every atom known, which leaves few of them. A transition leaves
+//! pending each `until` that it puts off, and a run is accepted unless one is pending for good.
 
 use std::hash::Hash;
 use std::rc::Rc;
@@ -12,13 +12,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::terms::{Atom, Term, TermId, Terms};
-use crate::engine::explicit::Stopped;
-use crate::engine::explicit::pace::Pace;
+use crate::engine::Meter;
+use crate::engine::Stopped;
 
 /// The state with nothing left to check, which accepts every run.
 pub const SATISFIED: u32 = 0;
-/// A state with more moves than this would hold up the other checks, and never be done with.
-const MOST_WAYS: usize = 4096;
+/// A state with more transitions than this would hold up the other checks, and never be done with.
+const MOST_BRANCHES: usize = 4096;
 
 /// Numbers values in order of arrival.
 #[derive(Debug)]
@@ -51,28 +51,28 @@ impl<T: Clone + Eq + Hash> Interner<T> {
 pub type Letter = (u32, u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Move {
+pub struct Transition {
     pub to: u32,
-    /// The number of the set of terms that it owes.
-    pub owed: u32,
+    /// The number of the set of terms that it leaves pending.
+    pub pending: u32,
 }
 
-/// One way to satisfy terms at the current position. Both lists are sorted.
+/// A branch of the tableau: one way to satisfy terms at the current position. Both lists are sorted.
 #[derive(Clone, Debug, Default)]
-struct Way {
+struct Branch {
     next: Vec<TermId>,
-    owed: Vec<TermId>,
+    pending: Vec<TermId>,
 }
 
-impl Way {
+impl Branch {
     fn and(&self, other: &Self) -> Self {
         let union = |left: &[TermId], right: &[TermId]| left.iter().merge(right).copied().dedup().collect();
-        Self { next: union(&self.next, &other.next), owed: union(&self.owed, &other.owed) }
+        Self { next: union(&self.next, &other.next), pending: union(&self.pending, &other.pending) }
     }
 
     fn asks_no_more_than(&self, other: &Self) -> bool {
         let within = |left: &[TermId], right: &[TermId]| left.iter().all(|term| right.binary_search(term).is_ok());
-        within(&self.next, &other.next) && within(&self.owed, &other.owed)
+        within(&self.next, &other.next) && within(&self.pending, &other.pending)
     }
 }
 
@@ -80,28 +80,28 @@ impl Way {
 pub struct Buchi {
     pub terms: Terms,
     pub initial: u32,
-    /// Sets of terms: the states, and what moves owe.
+    /// Sets of terms: the states, and what transitions leave pending.
     pub sets: Interner<Vec<TermId>>,
     /// Sets of true atoms, of which the first is empty.
     pub valuations: Interner<FixedBitSet>,
-    moves: FxHashMap<(u32, Letter), Rc<[Move]>>,
+    transitions: FxHashMap<(u32, Letter), Rc<[Transition]>>,
 }
 
 impl Buchi {
     pub fn new(terms: Terms, formula: TermId) -> Self {
         let mut sets = Interner::new(Vec::new());
         let initial = sets.number(&terms.conjuncts(formula));
-        Self { terms, initial, sets, valuations: Interner::new(FixedBitSet::new()), moves: FxHashMap::default() }
+        Self { terms, initial, sets, valuations: Interner::new(FixedBitSet::new()), transitions: FxHashMap::default() }
     }
 
-    pub fn moves(&mut self, state: u32, letter: Letter, pace: &Pace) -> Result<Rc<[Move]>, Stopped> {
-        if let Some(moves) = self.moves.get(&(state, letter)) {
-            return Ok(moves.clone());
+    pub fn transitions(&mut self, state: u32, letter: Letter, meter: &Meter) -> Result<Rc<[Transition]>, Stopped> {
+        if let Some(transitions) = self.transitions.get(&(state, letter)) {
+            return Ok(transitions.clone());
         }
-        let mut reading = Reading { buchi: self, letter, known: FxHashMap::default(), pace };
-        let ways = reading.all(self.sets.get(state))?;
-        let mut moves = Vec::new();
-        for Way { mut next, owed } in ways {
+        let mut tableau = Tableau { buchi: self, letter, known: FxHashMap::default(), meter };
+        let branches = tableau.all(self.sets.get(state))?;
+        let mut transitions = Vec::new();
+        for Branch { mut next, pending } in branches {
             // A release asks for its right side anew at each position.
             let implied: Vec<_> = next
                 .iter()
@@ -111,77 +111,79 @@ impl Buchi {
                 .flat_map(|right| self.terms.conjuncts(right))
                 .collect();
             next.retain(|term| !implied.contains(term));
-            let found = Move { to: self.sets.number(&next), owed: self.sets.number(&owed) };
-            moves.extend((!moves.contains(&found)).then_some(found));
+            let found = Transition { to: self.sets.number(&next), pending: self.sets.number(&pending) };
+            if !transitions.contains(&found) {
+                transitions.push(found);
+            }
         }
-        Ok(self.moves.entry((state, letter)).or_insert(moves.into()).clone())
+        Ok(self.transitions.entry((state, letter)).or_insert(transitions.into()).clone())
     }
 }
 
-/// The ways to satisfy terms under one letter, leaving out those that ask more than another.
-struct Reading<'a> {
+/// The branches that satisfy terms under one letter, leaving out those that ask more than another.
+struct Tableau<'a> {
     buchi: &'a Buchi,
     letter: Letter,
-    known: FxHashMap<TermId, Vec<Way>>,
-    pace: &'a Pace<'a>,
+    known: FxHashMap<TermId, Vec<Branch>>,
+    meter: &'a Meter<'a>,
 }
 
-impl Reading<'_> {
-    fn ways(&mut self, id: TermId) -> Result<Vec<Way>, Stopped> {
-        if let Some(ways) = self.known.get(&id) {
-            return Ok(ways.clone());
+impl Tableau<'_> {
+    fn branches(&mut self, id: TermId) -> Result<Vec<Branch>, Stopped> {
+        if let Some(branches) = self.known.get(&id) {
+            return Ok(branches.clone());
         }
         let Buchi { terms, valuations, .. } = self.buchi;
-        let ways = match *terms.get(id) {
+        let branches = match *terms.get(id) {
             Term::Literal(atom, truth) => {
                 let (valuation, position) = match atom {
                     Atom::State(position) => (self.letter.0, position),
                     Atom::Event(position) => (self.letter.1, position),
                 };
-                (valuations.get(valuation).contains(position) == truth).then(Way::default).into_iter().collect()
+                (valuations.get(valuation).contains(position) == truth).then(Branch::default).into_iter().collect()
             }
             Term::All(ref parts) => self.all(parts)?,
             Term::Any(ref parts) => {
-                let each: Vec<_> = parts.iter().map(|&part| self.ways(part)).try_collect()?;
+                let each: Vec<_> = parts.iter().map(|&part| self.branches(part)).try_collect()?;
                 self.least(each.into_iter().flatten())?
             }
-            Term::Next(inner) => vec![Way { next: terms.conjuncts(inner), owed: Vec::new() }],
+            Term::Next(inner) => vec![Branch { next: terms.conjuncts(inner), pending: Vec::new() }],
             Term::Until(left, right) => {
-                let later = Way { next: vec![id], owed: vec![id] };
-                let (left, right) = (self.ways(left)?, self.ways(right)?);
-                self.least(right.into_iter().chain(left.iter().map(|way| way.and(&later))))?
+                let later = Branch { next: vec![id], pending: vec![id] };
+                let (left, right) = (self.branches(left)?, self.branches(right)?);
+                self.least(right.into_iter().chain(left.iter().map(|branch| branch.and(&later))))?
             }
             Term::Release(left, right) => {
-                let (mut left, right) = (self.ways(left)?, self.ways(right)?);
-                left.push(Way { next: vec![id], owed: Vec::new() });
+                let (mut left, right) = (self.branches(left)?, self.branches(right)?);
+                left.push(Branch { next: vec![id], pending: Vec::new() });
                 self.both(&left, &right)?
             }
         };
-        self.known.insert(id, ways.clone());
-        Ok(ways)
+        self.known.insert(id, branches.clone());
+        Ok(branches)
     }
 
-    fn all(&mut self, parts: &[TermId]) -> Result<Vec<Way>, Stopped> {
-        parts.iter().try_fold(vec![Way::default()], |so_far, &part| {
-            let ways = self.ways(part)?;
-            self.both(&so_far, &ways)
+    fn all(&mut self, parts: &[TermId]) -> Result<Vec<Branch>, Stopped> {
+        parts.iter().try_fold(vec![Branch::default()], |so_far, &part| {
+            let branches = self.branches(part)?;
+            self.both(&so_far, &branches)
         })
     }
 
-    fn both(&self, left: &[Way], right: &[Way]) -> Result<Vec<Way>, Stopped> {
+    fn both(&self, left: &[Branch], right: &[Branch]) -> Result<Vec<Branch>, Stopped> {
         self.least(left.iter().cartesian_product(right).map(|(left, right)| left.and(right)))
     }
 
-    fn least(&self, ways: impl Iterator<Item = Way>) -> Result<Vec<Way>, Stopped> {
-        let mut kept = Vec::<Way>::new();
-        for way in ways {
-            self.pace.tick(8 + kept.len())?;
-            if kept.len() > MOST_WAYS {
+    fn least(&self, branches: impl Iterator<Item = Branch>) -> Result<Vec<Branch>, Stopped> {
+        let mut kept = Vec::<Branch>::new();
+        for branch in branches {
+            self.meter.tick(8 + kept.len())?;
+            if kept.len() > MOST_BRANCHES {
                 return Err(Stopped::FormulaTooLarge);
             }
-            if !kept.iter().any(|other| other.asks_no_more_than(&way)) {
-                kept.retain(|other| !way.asks_no_more_than(other));
-                kept.push(way);
+            if !kept.iter().any(|other| other.asks_no_more_than(&branch)) {
+                kept.retain(|other| !branch.asks_no_more_than(other));
+                kept.push(branch);
             }
         }
         Ok(kept)

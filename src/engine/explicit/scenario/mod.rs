@@ -1,15 +1,14 @@
 //! Checks with intervals, counts or a lasso end, decided on the shared state graph.
 
-mod plan;
+mod phases;
 mod search;
 mod witness;
 
-use super::Stopped;
-use super::graph::{Cycles, Graph, Justice, Product};
-use super::growth::propose_growth;
-use super::inquiry::{FIRST_STAGE, Inquiry, Task};
-use super::pace::Pace;
-use super::reaching::MOST_OFFERS;
+use super::graph::{Assumption, Cycles, Graph, ProductGraph};
+use super::instance::{FIRST_ROUND, Instance, Task};
+use super::reachability::MOST_OFFERS;
+use crate::engine::Meter;
+use crate::engine::Stopped;
 use crate::model::trace::Witness;
 use crate::model::{Condition, EventSet, Interval, Linear, Query, Scenario};
 use search::{INFINITE, RunId, Search};
@@ -26,7 +25,7 @@ pub struct Scenarios<'a> {
     index: usize,
     objective: Option<&'a Linear>,
     /// Those that are not complete.
-    searches: Vec<Hunt<'a>>,
+    searches: Vec<Attempt<'a>>,
     work: usize,
     offers: usize,
     best: Option<i128>,
@@ -34,7 +33,7 @@ pub struct Scenarios<'a> {
     is_partial: bool,
 }
 
-struct Hunt<'a> {
+struct Attempt<'a> {
     scenario: usize,
     search: Search<'a>,
     /// Whether the limits of its tracked sums have been measured on the state graph.
@@ -44,92 +43,96 @@ struct Hunt<'a> {
 impl<'a> Scenarios<'a> {
     pub fn new(index: usize, query: &'a Query) -> Self {
         let objective = if let Query::Bound(bound) = query { Some(&bound.objective) } else { None };
-        let hunt = |(number, scenario)| {
-            let search = Search::new(scenario, objective, plan::stages(scenario, objective));
-            Hunt { scenario: number, search, is_measured: false }
+        let attempt = |(number, scenario)| {
+            let search = Search::new(scenario, objective, phases::phases(scenario, objective));
+            Attempt { scenario: number, search, is_measured: false }
         };
-        let searches = query.scenarios().iter().enumerate().map(hunt).collect();
-        Self { index, objective, searches, work: FIRST_STAGE, offers: 0, best: None, is_partial: false }
+        let searches = query.scenarios().iter().enumerate().map(attempt).collect();
+        Self { index, objective, searches, work: FIRST_ROUND, offers: 0, best: None, is_partial: false }
     }
 
-    fn wants_more(&self, inquiry: &Inquiry) -> bool {
-        self.offers < MOST_OFFERS && inquiry.ledger.is_open(self.index)
+    fn wants_more(&self, instance: &Instance) -> bool {
+        self.offers < MOST_OFFERS && instance.ledger.is_open(self.index)
     }
 
-    /// Takes one search a stage further, and says whether it has more to do.
-    fn pursue(&mut self, hunt: &mut Hunt<'a>, graph: &mut Graph, inquiry: &Inquiry) -> Result<bool, Stopped> {
-        let pace = &inquiry.pace;
-        let end = pace.done() + self.work;
-        while pace.done() < end && !hunt.search.is_complete && hunt.search.best != Some(INFINITE) {
-            let outcome = hunt.search.run(graph, end - pace.done(), pace);
-            for run in std::mem::take(&mut hunt.search.finds) {
-                self.report(hunt, run, graph, inquiry);
+    /// Takes one search a round further, and says whether it has more to do.
+    fn step_search(
+        &mut self,
+        attempt: &mut Attempt<'a>,
+        graph: &mut Graph,
+        instance: &Instance,
+    ) -> Result<bool, Stopped> {
+        let meter = &instance.meter;
+        let end = meter.done() + self.work;
+        while meter.done() < end && !attempt.search.is_complete && attempt.search.best != Some(INFINITE) {
+            let outcome = attempt.search.run(graph, end - meter.done(), meter);
+            for run in std::mem::take(&mut attempt.search.finds) {
+                self.report(attempt, run, graph, instance);
             }
             outcome?;
-            if !self.wants_more(inquiry) {
+            if !self.wants_more(instance) {
                 return Ok(false);
             }
         }
-        self.report_lassos(hunt, graph, inquiry)?;
-        if hunt.search.is_complete || hunt.search.best == Some(INFINITE) {
+        self.report_lassos(attempt, graph, instance)?;
+        if attempt.search.is_complete || attempt.search.best == Some(INFINITE) {
             return Ok(false);
         }
-        if !hunt.is_measured && hunt.search.keys.len() > 2 * hunt.search.stages.len() * graph.states() {
-            measure(hunt, self.objective, graph, self.work, pace)?;
+        if !attempt.is_measured && attempt.search.keys.len() > 2 * attempt.search.phases.len() * graph.states() {
+            measure(attempt, self.objective, graph, self.work, meter)?;
         }
-        let mut tracked = hunt.search.stages.iter().flat_map(|stage| &stage.tracked);
-        if hunt.is_measured && !tracked.all(plan::Sum::is_finite) {
-            inquiry.remark(self.index, format!("{ENDLESS}; try --engine flow"), graph.states());
-            self.is_partial |= hunt.search.records.len() > MOST_ENDLESS_RUNS;
-            return Ok(hunt.search.records.len() <= MOST_ENDLESS_RUNS);
+        let mut tracked = attempt.search.phases.iter().flat_map(|phase| &phase.tracked);
+        if attempt.is_measured && !tracked.all(phases::CountSum::is_finite) {
+            instance.remark(self.index, ENDLESS.into(), graph.states());
+            self.is_partial |= attempt.search.records.len() > MOST_ENDLESS_RUNS;
+            return Ok(attempt.search.records.len() <= MOST_ENDLESS_RUNS);
         }
         Ok(true)
     }
 
-    fn report(&mut self, hunt: &Hunt, run: RunId, graph: &mut Graph, inquiry: &Inquiry) {
-        if !self.wants_more(inquiry) {
+    fn report(&mut self, attempt: &Attempt, run: RunId, graph: &mut Graph, instance: &Instance) {
+        if !self.wants_more(instance) {
             return;
         }
-        let search = &hunt.search;
+        let search = &attempt.search;
         let mut witness = search.witness(graph, run, search.best == Some(INFINITE));
         if self.objective.is_some() {
             self.best = search.best;
-            if witness.cycle.is_empty() && propose_growth(inquiry, self.index, &witness, self.objective, graph.states())
-            {
+            if witness.cycle.is_empty() && instance.propose_pump(self.index, &witness, self.objective, graph.states()) {
                 return;
             }
         } else {
             if self.offers == 0 && !search.pumps.is_empty() {
-                witness = shortest(search, &witness, graph, &inquiry.pace).unwrap_or(witness);
+                witness = shortest(search, &witness, graph, &instance.meter).unwrap_or(witness);
             }
             self.offers += 1;
         }
-        inquiry.offer(self.index, Witness { scenario: hunt.scenario, ..witness }, graph.states());
+        instance.offer(self.index, Witness { scenario: attempt.scenario, ..witness }, graph.states());
     }
 
-    fn report_lassos(&mut self, hunt: &Hunt, graph: &Graph, inquiry: &Inquiry) -> Result<(), Stopped> {
-        let search = &hunt.search;
+    fn report_lassos(&mut self, attempt: &Attempt, graph: &Graph, instance: &Instance) -> Result<(), Stopped> {
+        let search = &attempt.search;
         let Some(lasso) = &search.scenario.lasso else { return Ok(()) };
         let stem = |key: u32| Witness {
-            scenario: hunt.scenario,
-            ..search.witness(graph, search.holders[key as usize].first, false)
+            scenario: attempt.scenario,
+            ..search.witness(graph, search.visits[key as usize].first, false)
         };
         let looping = &search.digraph().expanded;
-        let mut cycles = Cycles::new(search, &graph.digraph, Justice::Events(lasso.fairness), &inquiry.pace)?;
+        let mut cycles = Cycles::new(search, &graph.digraph, Assumption::Events(lasso.fairness), &instance.meter)?;
         for members in cycles.fair_sets(looping)? {
             for &start in &members {
-                if !self.wants_more(inquiry) {
+                if !self.wants_more(instance) {
                     return Ok(());
                 }
                 self.offers += 1;
                 let cycle = graph.steps(search, &cycles.tour(&members, start)?);
-                inquiry.offer(self.index, Witness { cycle, ..stem(start) }, graph.states());
+                instance.offer(self.index, Witness { cycle, ..stem(start) }, graph.states());
             }
         }
-        if !search.is_complete && self.wants_more(inquiry) {
+        if !search.is_complete && self.wants_more(instance) {
             // Where counters or sums only grow there is no cycle to find, but a run may show one.
             let samples = (0..looping.len().max(1).ilog2()).map(|power| looping[(2 << power) - 1]);
-            let grows = |key| propose_growth(inquiry, self.index, &stem(key), None, graph.states());
+            let grows = |key| instance.propose_pump(self.index, &stem(key), None, graph.states());
             self.offers += usize::from(samples.take(12).any(grows));
         }
         Ok(())
@@ -141,53 +144,53 @@ impl<'a> Task<'a> for Scenarios<'a> {
         vec![self.index]
     }
 
-    fn advance(&mut self, graph: &mut Graph<'a>, inquiry: &Inquiry<'a>) -> Result<bool, Stopped> {
-        for mut hunt in std::mem::take(&mut self.searches) {
-            if self.wants_more(inquiry) && self.pursue(&mut hunt, graph, inquiry)? {
-                self.searches.push(hunt);
+    fn advance(&mut self, graph: &mut Graph<'a>, instance: &Instance<'a>) -> Result<bool, Stopped> {
+        for mut attempt in std::mem::take(&mut self.searches) {
+            if self.wants_more(instance) && self.step_search(&mut attempt, graph, instance)? {
+                self.searches.push(attempt);
             }
         }
         self.work *= 2;
         let is_exact = self.offers == 0 && !self.is_partial && self.best != Some(INFINITE);
-        if self.searches.is_empty() && is_exact && inquiry.ledger.is_open(self.index) {
-            inquiry.exhausted(self.index, self.best, graph.states());
+        if self.searches.is_empty() && is_exact && instance.ledger.is_open(self.index) {
+            instance.exhausted(self.index, self.best, graph.states());
         }
         Ok(!self.searches.is_empty())
     }
 }
 
 /// A shortest run, if the one with repetitions is short and a shorter one is soon found.
-fn shortest(search: &Search, known: &Witness, graph: &mut Graph, pace: &Pace) -> Option<Witness> {
+fn shortest(search: &Search, known: &Witness, graph: &mut Graph, meter: &Meter) -> Option<Witness> {
     if known.length() > SHORT_RUN {
         return None;
     }
-    let mut plain = Search::new(search.scenario, None, search.stages.clone());
+    let mut plain = Search::new(search.scenario, None, search.phases.clone());
     plain.accelerates = false;
-    plain.run(graph, 64 * FIRST_STAGE, pace).ok()?;
+    plain.run(graph, 64 * FIRST_ROUND, meter).ok()?;
     plain.finds.first().map(|&run| plain.witness(graph, run, false)).filter(|found| found.length() < known.length())
 }
 
 /// Limits the tracked sums by how far they can rise and fall on the state graph, and starts the
 /// search again if that helps. Does nothing if the graph is too large for so much work.
 fn measure(
-    hunt: &mut Hunt,
+    attempt: &mut Attempt,
     objective: Option<&Linear>,
     graph: &mut Graph,
     work: usize,
-    pace: &Pace,
+    meter: &Meter,
 ) -> Result<(), Stopped> {
-    let (scenario, mut stages) = (hunt.search.scenario, hunt.search.stages.clone());
+    let (scenario, mut phases) = (attempt.search.scenario, attempt.search.phases.clone());
     let mut helps = false;
-    for stage in &mut stages {
-        let interval = &scenario.intervals[stage.interval];
+    for phase in &mut phases {
+        let interval = &scenario.intervals[phase.interval];
         let never_last = |&event: &_| interval.last.as_ref().is_none_or(|last| !last.contains(event));
         let without: EventSet = interval.without.iter().filter(never_last).collect();
         let anywhere = Interval::reaching(Condition::TRUE);
-        let stretch = Scenario { intervals: vec![anywhere.clone(), Interval { without, ..anywhere }], lasso: None };
-        for sum in stage.tracked.iter_mut().filter(|sum| !sum.is_finite()) {
+        let part = Scenario { intervals: vec![anywhere.clone(), Interval { without, ..anywhere }], lasso: None };
+        for sum in phase.tracked.iter_mut().filter(|sum| !sum.is_finite()) {
             let limited = sum.limit(|objective| {
-                let mut search = Search::new(&stretch, Some(objective), plan::stages(&stretch, Some(objective)));
-                search.run(graph, work, pace).map_err(Some)?;
+                let mut search = Search::new(&part, Some(objective), phases::phases(&part, Some(objective)));
+                search.run(graph, work, meter).map_err(Some)?;
                 match search.best {
                     Some(INFINITE) => Ok(None),
                     best if search.is_complete => Ok(best),
@@ -200,9 +203,9 @@ fn measure(
             helps |= sum.is_finite();
         }
     }
-    hunt.is_measured = true;
+    attempt.is_measured = true;
     if helps {
-        hunt.search = Search::new(scenario, objective, stages);
+        attempt.search = Search::new(scenario, objective, phases);
     }
     Ok(())
 }

@@ -1,19 +1,19 @@
 //! Packed states, the steps between them, and the set of those that a search has met.
 
 mod layout;
-mod machine;
+mod packed;
 mod rules;
 mod slices;
 mod store;
 
 use std::sync::Arc;
 
-pub use machine::{Machine, Overflow, View};
+pub use packed::{Overflow, PackedNetwork, View};
 pub use slices::Slices;
 pub use store::{Node, Store};
 
-use super::Stopped;
 use crate::engine::Budget;
+use crate::engine::Stopped;
 use crate::model::{EventId, Network, PlaceId, Step};
 
 /// The initial state of every space.
@@ -29,7 +29,7 @@ pub struct Edge {
 /// The states met so far. Their numbers last, but their words change when a counter widens.
 #[derive(Debug)]
 pub struct Space<'a> {
-    pub machine: Arc<Machine<'a>>,
+    pub packed: Arc<PackedNetwork<'a>>,
     pub store: Store,
     targets: Vec<u64>,
     labels: Vec<EventId>,
@@ -38,23 +38,23 @@ pub struct Space<'a> {
 impl<'a> Space<'a> {
     /// Holds only [`ROOT`]. `parameters` are as for `Marking::initial`.
     pub fn new(network: &'a Network, parameters: &[(PlaceId, i64)]) -> Self {
-        Self::of_machine(Arc::new(Machine::new(network, parameters)))
+        Self::of_packed(Arc::new(PackedNetwork::new(network, parameters)))
     }
 
     /// Holds only [`ROOT`], and shares tables that are already compiled.
-    pub fn of_machine(machine: Arc<Machine<'a>>) -> Self {
-        let mut store = Store::new(machine.layout.words());
-        store.insert(&machine.initial);
-        Self { machine, store, targets: Vec::new(), labels: Vec::new() }
+    pub fn of_packed(packed: Arc<PackedNetwork<'a>>) -> Self {
+        let mut store = Store::new(packed.layout.words());
+        store.insert(&packed.initial);
+        Self { packed, store, targets: Vec::new(), labels: Vec::new() }
     }
 
     pub fn view(&self, node: Node) -> View<'_> {
-        self.machine.view(self.store.get(node))
+        self.packed.view(self.store.get(node))
     }
 
     /// Replaces the list with the events that can be the next step.
     pub fn enabled(&self, node: Node, events: &mut Vec<EventId>) {
-        self.machine.enabled(self.store.get(node), events);
+        self.packed.enabled(self.store.get(node), events);
     }
 
     /// Stores the successors by some enabled events, and appends an edge to each. New states take
@@ -82,7 +82,7 @@ impl<'a> Space<'a> {
         self.labels.clear();
         let state = self.store.get(node);
         for &event in events {
-            self.machine.fire(state, event, &mut self.targets)?;
+            self.packed.fire(state, event, &mut self.targets)?;
             while self.labels.len() * state.len() < self.targets.len() {
                 self.labels.push(event);
             }
@@ -92,27 +92,27 @@ impl<'a> Space<'a> {
 
     /// Repacks every state so that the overflowing value fits.
     pub fn widen(&mut self, overflow: Overflow, budget: &Budget) -> Result<(), Stopped> {
-        let machine = self.machine.widened(overflow).ok_or(Stopped::CounterTooLarge)?;
-        let mut packed = vec![0; machine.layout.words()];
-        super::pace::ask_room(self.store.len() * (size_of_val(&*packed) + 4 * size_of::<u64>()), budget)?;
-        let repack = machine.layout.repacking(&self.machine.layout);
-        let mut store = Store::new(packed.len());
+        let packed = self.packed.widened(overflow).ok_or(Stopped::CounterTooLarge)?;
+        let mut words = vec![0; packed.layout.words()];
+        crate::engine::meter::ask_room(self.store.len() * (size_of_val(&*words) + 4 * size_of::<u64>()), budget)?;
+        let repack = packed.layout.repacking(&self.packed.layout);
+        let mut store = Store::new(words.len());
         store.reserve(self.store.len(), budget)?;
         for (position, state) in self.store.all().chunks_exact(self.store.words()).enumerate() {
             if position % 1024 == 1023 && !budget.proceed() {
                 return Err(Stopped::Time);
             }
-            packed.fill(0);
-            repack(state, &mut packed);
-            store.insert(&packed);
+            words.fill(0);
+            repack(state, &mut words);
+            store.insert(&words);
         }
-        (self.machine, self.store) = (Arc::new(machine), store);
+        (self.packed, self.store) = (Arc::new(packed), store);
         Ok(())
     }
 
     /// The step that an edge from the node stands for.
     pub fn step(&self, from: Node, edge: Edge) -> Step {
-        self.machine.step(self.store.get(from), edge.event, self.store.get(edge.to))
+        self.packed.step(self.store.get(from), edge.event, self.store.get(edge.to))
     }
 
     /// A step from a state to one of its successors.
@@ -122,7 +122,7 @@ impl<'a> Space<'a> {
         self.enabled(from, &mut events);
         let leads_there = |&event: &EventId| {
             targets.clear();
-            self.machine.fire(source, event, &mut targets).is_ok()
+            self.packed.fire(source, event, &mut targets).is_ok()
                 && targets.chunks_exact(target.len()).any(|state| state == target)
         };
         self.step(from, Edge { event: events.into_iter().find(leads_there).expect("the state is a successor"), to })

@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::layout::{Field, Layout};
-use crate::model::{Effect, EventId, LocalArc, Network, Participant, PlaceId, Role, StateId};
+use crate::model::{Effect, EventId, LocalArc, Network, Participant, PlaceId, Role, StateId, Table};
 
 /// In a table: the participant has no arc from this state.
 pub const BLOCKED: u32 = u32::MAX;
@@ -51,14 +51,14 @@ impl Test {
 
 /// The moves of a single automaton for one event, by local state.
 #[derive(Clone, Debug)]
-pub struct Table {
+pub struct MoveTable {
     pub field: Field,
     first_state: usize,
     targets: Box<[u32]>,
     elsewhere: u32,
 }
 
-impl Table {
+impl MoveTable {
     /// The next local state, [`BLOCKED`] or [`IRREGULAR`].
     #[inline(always)]
     pub fn target(&self, state: &[u64]) -> u32 {
@@ -105,21 +105,22 @@ pub struct Candidate {
 }
 
 /// Every event's rule, and each event filed under places of which it needs one to be marked.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Rules {
     pub rules: Vec<Rule>,
     pub tests: Vec<Test>,
     pub additions: Vec<(usize, u64)>,
-    pub tables: Vec<Table>,
+    pub tables: Vec<MoveTable>,
     /// Events that need no particular place.
     pub unanchored: Vec<Candidate>,
-    candidates: Vec<Candidate>,
-    first_candidates: Vec<usize>,
+    /// By place.
+    pub candidates: Table<Candidate>,
 }
 
 impl Rules {
     pub fn new(network: &Network, layout: &Layout) -> Self {
-        let mut rules = Self::default();
+        let (rules, tests, additions, tables, unanchored) = Default::default();
+        let mut rules = Self { rules, tests, additions, tables, unanchored, candidates: Table::new(0, &[]) };
         let mut demand = vec![0; network.counters().len()];
         let effects = network.events().iter().flat_map(|event| &event.effects);
         effects.filter(|effect| effect.at_least > 0).for_each(|effect| demand[effect.counter.index()] += 1);
@@ -130,21 +131,12 @@ impl Rules {
                 Candidate { guard: rules.tests[rule.guards.clone()].first().copied().unwrap_or_default(), event };
             rules.rules.push(rule);
             match anchors(network, event, &demand) {
-                Some(places) => filed.extend(places.into_iter().map(|place| (place, candidate))),
+                Some(places) => filed.extend(places.into_iter().map(|place| (place.index(), candidate))),
                 None => rules.unanchored.push(candidate),
             }
         }
-        filed.sort_by_key(|&(place, _)| place);
-        let first = |place| filed.partition_point(|(anchor, _)| anchor.index() < place);
-        rules.first_candidates = (0..=network.place_count()).map(first).collect();
-        rules.candidates = filed.into_iter().map(|(_, candidate)| candidate).collect();
+        rules.candidates = Table::new(network.place_count(), &filed);
         rules
-    }
-
-    /// The events that are filed under a place.
-    #[inline(always)]
-    pub fn candidates(&self, place: usize) -> &[Candidate] {
-        &self.candidates[self.first_candidates[place]..self.first_candidates[place.wrapping_add(1)]]
     }
 
     fn compile(&mut self, network: &Network, layout: &Layout, event: EventId) -> Rule {
@@ -171,7 +163,7 @@ impl Rules {
                     changes.extend([(from, -1), (to, 1)]);
                 }
                 None if automaton.is_single() => {
-                    let table = Table::new(layout.local(id), network.arcs(participant), automaton.role);
+                    let table = MoveTable::new(layout.local(id), network.arcs(participant), automaton.role);
                     irregular |= table.is_none();
                     self.tables.extend(table);
                 }

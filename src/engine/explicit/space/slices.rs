@@ -3,7 +3,7 @@
 //! The states are transposed, so that a word holds one bit of each. Connectives are then single
 //! instructions, and sums are ripple-carry additions that serve all 64.
 
-use super::Machine;
+use super::PackedNetwork;
 use super::layout::{Field, Slot};
 use crate::model::{Condition, EventId, Linear};
 
@@ -91,12 +91,12 @@ impl Slices {
     }
 
     /// Forgets the last states.
-    pub fn begin(&mut self, machine: &Machine, wants_events: bool) {
-        self.planes.resize(machine.layout.words(), [0; 64]);
+    pub fn begin(&mut self, packed: &PackedNetwork, wants_events: bool) {
+        self.planes.resize(packed.layout.words(), [0; 64]);
         self.transposed.clear();
-        self.transposed.resize(machine.layout.words(), false);
+        self.transposed.resize(packed.layout.words(), false);
         self.enabled_somewhere.drain(..).for_each(|event| self.enabling[event.index()] = 0);
-        self.enabling.resize(if wants_events { machine.network.events().len() } else { 0 }, 0);
+        self.enabling.resize(if wants_events { packed.network.events().len() } else { 0 }, 0);
         (self.live, self.wants_events) = (0, wants_events);
     }
 
@@ -115,27 +115,27 @@ impl Slices {
     }
 
     /// The lanes where a condition without counts is true. `states` has theirs, end to end.
-    pub fn holds(&mut self, machine: &Machine, states: &[u64], condition: &Condition) -> u64 {
-        let lanes = u64::MAX >> (64 - states.len() / machine.layout.words());
-        self.among(lanes, machine, states, condition)
+    pub fn holds(&mut self, packed: &PackedNetwork, states: &[u64], condition: &Condition) -> u64 {
+        let lanes = u64::MAX >> (64 - states.len() / packed.layout.words());
+        self.among(lanes, packed, states, condition)
     }
 
-    fn among(&mut self, lanes: u64, machine: &Machine, states: &[u64], condition: &Condition) -> u64 {
+    fn among(&mut self, lanes: u64, packed: &PackedNetwork, states: &[u64], condition: &Condition) -> u64 {
         if lanes == 0 {
             return 0;
         }
         lanes
             & match condition {
-                Condition::NonNegative(sum) => self.non_negative(machine, states, sum),
+                Condition::NonNegative(sum) => self.non_negative(packed, states, sum),
                 Condition::Enabled(events) => events.iter().fold(0, |any, event| any | self.enabling[event.index()]),
                 Condition::Stuck if lanes & !self.live == 0 => 0,
-                Condition::Stuck => !self.live & !self.equals(states, machine.layout.failure(), 1),
+                Condition::Stuck => !self.live & !self.equals(states, packed.layout.failure(), 1),
                 Condition::Failed if lanes & !self.live == 0 => 0,
-                Condition::Failed => self.equals(states, machine.layout.failure(), 1),
-                Condition::Not(inner) => !self.among(lanes, machine, states, inner),
-                Condition::All(parts) => parts.iter().fold(lanes, |all, part| self.among(all, machine, states, part)),
+                Condition::Failed => self.equals(states, packed.layout.failure(), 1),
+                Condition::Not(inner) => !self.among(lanes, packed, states, inner),
+                Condition::All(parts) => parts.iter().fold(lanes, |all, part| self.among(all, packed, states, part)),
                 Condition::Any(parts) => {
-                    parts.iter().fold(0, |any, part| any | self.among(lanes & !any, machine, states, part))
+                    parts.iter().fold(0, |any, part| any | self.among(lanes & !any, packed, states, part))
                 }
             }
     }
@@ -157,11 +157,11 @@ impl Slices {
         planes.fold(u64::MAX, |all, (bit, &plane)| all & if value >> bit & 1 == 1 { plane } else { !plane })
     }
 
-    fn non_negative(&mut self, machine: &Machine, states: &[u64], sum: &Linear) -> u64 {
+    fn non_negative(&mut self, packed: &PackedNetwork, states: &[u64], sum: &Linear) -> u64 {
         self.sums.iter_mut().for_each(Sum::clear);
         for &(place, weight) in &sum.tokens {
             let (side, factor) = (usize::from(weight < 0), weight.unsigned_abs());
-            match machine.layout.slot(place) {
+            match packed.layout.slot(place) {
                 Slot::Count(field) => {
                     self.load(states, field.word);
                     let planes = &self.planes[field.word][field.shift as usize..][..field.width() as usize];

@@ -1,8 +1,8 @@
 //! An exact set of packed states, numbered in order of arrival.
 
 use crate::engine::Budget;
-use crate::engine::explicit::Stopped;
-use crate::engine::explicit::pace::{ask_room, reserve};
+use crate::engine::Stopped;
+use crate::engine::meter::{ask_room, reserve};
 
 /// The position of a state in its store.
 pub type Node = u32;
@@ -53,10 +53,6 @@ impl Store {
     #[inline]
     pub fn len(&self) -> usize {
         self.len
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
     }
 
     #[inline]
@@ -167,10 +163,6 @@ impl Store {
     fn holds_at(&self, node: Node, state: &[u64]) -> bool {
         let stored = &self.states[(node as usize).wrapping_mul(state.len())..][..state.len()];
         stored.iter().zip(state).fold(0, |differences, (left, right)| differences | (left ^ right)) == 0
-    }
-
-    pub fn find(&self, state: &[u64]) -> Option<Node> {
-        self.probe(state, hash(state)).ok()
     }
 
     /// The state's number, and whether it is new. Only [`Store::reserve`] heeds the memory limit.

@@ -4,18 +4,18 @@ use std::cell::OnceCell;
 
 use itertools::Itertools;
 
-use super::Stopped;
 use super::ctl::Labelling;
 use super::graph::Graph;
-use super::inquiry::{Inquiry, Task};
+use super::instance::{Instance, Task};
 use super::ltl::Emptiness;
-use super::pace::Pace;
 use super::progress::Progresses;
-use super::reaching::{Goal, Reaching};
+use super::reachability::{Reachability, Tracked};
 use super::scenario::Scenarios;
 use super::space::Space;
 use crate::engine::Budget;
-use crate::engine::{Ledger, Work};
+use crate::engine::Meter;
+use crate::engine::Stopped;
+use crate::engine::{Goal, Ledger, Work};
 use crate::model::{Network, PlaceId, Query};
 
 /// Reduced searches wait until the full one has done this much work, so small models get shortest traces.
@@ -42,7 +42,7 @@ pub fn decide(ledger: &dyn Ledger, indices: &[usize], budget: &Budget) {
         let size = parameters.iter().map(|&(_, size)| size).min().unwrap_or(0);
         covered += i64::from(is_complete && size == covered + 1);
         let so_far = if covered > 0 { format!(", and up to {covered} copies settle nothing") } else { String::new() };
-        let cause = format!("a search covers one number of copies at a time{so_far}; --engine flow covers them all");
+        let cause = format!("a search covers one number of copies at a time{so_far}");
         indices.iter().for_each(|&index| ledger.remark(index, cause.clone(), Work::reach(None)));
         if !is_complete && size > 4 {
             break;
@@ -60,26 +60,26 @@ fn sizes_to_try(groups: &[PlaceId]) -> impl Iterator<Item = Vec<(PlaceId, i64)>>
 }
 
 /// The searches for the open checks, each with the work that it counts as having had.
-fn tasks<'a>(inquiry: &Inquiry<'a>, indices: &[usize]) -> Vec<(f64, Box<dyn Task<'a> + 'a>)> {
+fn tasks<'a>(instance: &Instance<'a>, indices: &[usize]) -> Vec<(f64, Box<dyn Task<'a> + 'a>)> {
     let mut tasks = Vec::<Box<dyn Task>>::new();
     let (mut goals, mut progresses, mut branching) = (Vec::new(), Vec::new(), Vec::new());
-    for &index in indices.iter().filter(|&&index| inquiry.ledger.is_open(index)) {
-        match &inquiry.ledger.check(index).query {
+    for &index in indices.iter().filter(|&&index| instance.ledger.is_open(index)) {
+        match &instance.ledger.check(index).query {
             Query::Progress(progress) => progresses.push((index, progress)),
             Query::Ctl(formula) => branching.push((index, formula)),
             Query::Ltl(query) => tasks.push(Box::new(Emptiness::new(index, query))),
-            query => match Goal::new(index, query, inquiry.network) {
-                Some(goal) => goals.push(goal),
+            query => match Goal::of_states(query) {
+                Some(goal) => goals.push(Tracked::new(index, goal, instance.network)),
                 None => tasks.push(Box::new(Scenarios::new(index, query))),
             },
         }
     }
-    tasks.insert(0, Box::new(Reaching::full(goals.clone())));
+    tasks.insert(0, Box::new(Reachability::full(goals.clone())));
     tasks.push(Box::new(Progresses::new(progresses)));
     tasks.push(Box::new(Labelling::new(branching)));
     let rivals = goals.len();
     let reduced =
-        goals.into_iter().map(|goal| (HEAD_START, Box::new(Reaching::reduced(goal, rivals)) as Box<dyn Task>));
+        goals.into_iter().map(|goal| (HEAD_START, Box::new(Reachability::reduced(goal, rivals)) as Box<dyn Task>));
     tasks.into_iter().map(|task| (0.0, task)).chain(reduced).collect()
 }
 
@@ -91,17 +91,17 @@ fn search(
     parameters: &[(PlaceId, i64)],
     budget: &Budget,
 ) -> bool {
-    let inquiry = Inquiry { ledger, network, parameters, pace: Pace::new(budget), dependencies: OnceCell::new() };
+    let instance = Instance { ledger, network, parameters, meter: Meter::new(budget), dependencies: OnceCell::new() };
     let mut graph = Graph::new(Space::new(network, parameters));
-    let mut tasks = tasks(&inquiry, indices);
+    let mut tasks = tasks(&instance, indices);
     let mut is_complete = true;
     while let Some(next) = tasks.iter().map(|(had, _)| had).position_min_by(|left, right| left.total_cmp(right)) {
         let (had, task) = &mut tasks[next];
-        let before = inquiry.pace.done();
+        let before = instance.meter.done();
         let is_wanted = task.checks().into_iter().any(|index| ledger.is_open(index));
-        match if is_wanted { task.advance(&mut graph, &inquiry) } else { Ok(false) } {
+        match if is_wanted { task.advance(&mut graph, &instance) } else { Ok(false) } {
             Ok(true) => {
-                *had += (inquiry.pace.done() - before) as f64 / task.weight();
+                *had += (instance.meter.done() - before) as f64 / task.weight();
                 continue;
             }
             Ok(false) => {}
@@ -110,12 +110,12 @@ fn search(
                 tasks
                     .iter()
                     .rev()
-                    .for_each(|(_, task)| give_up(&**task, &graph, &inquiry, "the search is not complete"));
+                    .for_each(|(_, task)| give_up(&**task, &graph, &instance, "the search is not complete"));
                 return false;
             }
             Err(cause) => {
                 is_complete = false;
-                give_up(&**task, &graph, &inquiry, &cause.to_string());
+                give_up(&**task, &graph, &instance, &cause.to_string());
             }
         }
         tasks.remove(next);
@@ -123,9 +123,9 @@ fn search(
     is_complete
 }
 
-fn give_up<'a>(task: &(dyn Task<'a> + 'a), graph: &Graph, inquiry: &Inquiry, cause: &str) {
+fn give_up<'a>(task: &(dyn Task<'a> + 'a), graph: &Graph, instance: &Instance, cause: &str) {
     let states = task.states(graph);
-    for index in task.checks().into_iter().filter(|&index| states > 0 && inquiry.ledger.is_open(index)) {
-        inquiry.remark(index, format!("after {states} states, {cause}"), states);
+    for index in task.checks().into_iter().filter(|&index| states > 0 && instance.ledger.is_open(index)) {
+        instance.remark(index, format!("after {states} states, {cause}"), states);
     }
 }

@@ -1,12 +1,13 @@
-//! Random walks. Each has its own habits, since a state that one habit all but never meets is
+//! Random walks. Each has its own biases, since a state that one bias all but never meets is
 //! often common under another.
 
 use super::walker::Walker;
+use crate::engine::runs::scramble;
 use crate::model::EventId;
 
 /// How the next event is chosen.
 #[derive(Clone, Copy)]
-enum Habit {
+enum Bias {
     Uniform,
     /// Mostly the event that was enabled last, which drives one process far ahead.
     Recent,
@@ -58,26 +59,26 @@ impl Stride {
 }
 
 /// Goes on from where the walker is, for up to so many steps.
-pub fn wander(walker: &mut Walker, steps: u64) {
+pub fn random_walk(walker: &mut Walker, steps: u64) {
     let candidates = 2 << walker.rng.u32(..5);
-    let habit = match walker.rng.u32(..8) {
-        0 | 1 => Habit::Uniform,
-        2 | 3 => Habit::Recent,
-        4 => Habit::Rare { candidates },
-        _ => Habit::Ranked { salt: walker.rng.u64(..), candidates },
+    let bias = match walker.rng.u32(..8) {
+        0 | 1 => Bias::Uniform,
+        2 | 3 => Bias::Recent,
+        4 => Bias::Rare { candidates },
+        _ => Bias::Ranked { salt: walker.rng.u64(..), candidates },
     };
     let stride = Stride::draw(walker);
     for _ in 0..steps {
         if !walker.can_step() {
             return;
         }
-        let event = match habit {
-            Habit::Recent if walker.rng.u8(..8) > 0 => walker.position.possible[walker.position.possible.len() - 1],
-            Habit::Uniform | Habit::Recent => walker.any_event(),
-            Habit::Ranked { salt, candidates } => {
-                best_of(walker, candidates, |_, event| fastrand::Rng::with_seed(salt ^ u64::from(event.0)).u64(..))
+        let event = match bias {
+            Bias::Recent if walker.rng.u8(..8) > 0 => walker.position.possible[walker.position.possible.len() - 1],
+            Bias::Uniform | Bias::Recent => walker.any_event(),
+            Bias::Ranked { salt, candidates } => {
+                best_of(walker, candidates, |_, event| scramble(salt ^ u64::from(event.0)))
             }
-            Habit::Rare { candidates } => {
+            Bias::Rare { candidates } => {
                 best_of(walker, candidates, |walker, event| walker.position.counts[event.index()] as u64)
             }
         };

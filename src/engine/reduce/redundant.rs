@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::aim::Aim;
+use super::goal::NetGoal;
 use super::net::{LARGEST, Net, Transition};
 
 /// A transition is compared with so many others that have its changes.
-const MOST_RIVALS: usize = 16;
+const MOST_COMPARED: usize = 16;
 
 /// Of two transitions with the same changes, one is needless if the other is enabled whenever it is.
 pub fn merge_transitions(net: &mut Net) {
@@ -14,16 +14,18 @@ pub fn merge_transitions(net: &mut Net) {
     let mut is_kept = vec![true; net.transitions.len()];
     for (number, transition) in net.transitions.iter().enumerate() {
         let changes = transition.effects.iter().filter(|effect| effect.change != 0);
-        let rivals = groups.entry(changes.map(|effect| (effect.counter, effect.change)).collect()).or_default();
-        if rivals.iter().any(|&rival| covers(&net.transitions[rival], transition)) {
+        let similar = groups.entry(changes.map(|effect| (effect.counter, effect.change)).collect()).or_default();
+        if similar.iter().any(|&other| covers(&net.transitions[other], transition)) {
             is_kept[number] = false;
             continue;
         }
-        rivals.retain(|&rival| {
-            is_kept[rival] = !covers(transition, &net.transitions[rival]);
-            is_kept[rival]
+        similar.retain(|&other| {
+            is_kept[other] = !covers(transition, &net.transitions[other]);
+            is_kept[other]
         });
-        rivals.extend((rivals.len() < MOST_RIVALS).then_some(number));
+        if similar.len() < MOST_COMPARED {
+            similar.push(number);
+        }
     }
     net.keep(&is_kept);
 }
@@ -39,7 +41,7 @@ fn covers(weak: &Transition, strong: &Transition) -> bool {
 
 /// Two places that every transition treats alike differ by a constant. Without upper guards the
 /// fuller one never holds anything up.
-pub fn merge_places(net: &mut Net, aim: &mut Aim) -> Option<()> {
+pub fn merge_places(net: &mut Net, goal: &mut NetGoal) -> Option<()> {
     let columns = net.columns();
     let mut places: Vec<_> = net.places().filter(|place| !columns[place.index()].is_empty()).collect();
     places.retain(|place| {
@@ -50,10 +52,10 @@ pub fn merge_places(net: &mut Net, aim: &mut Aim) -> Option<()> {
     let (mut emptiest, mut equals) = (FxHashMap::default(), vec![None; net.initial.len()]);
     for place in places {
         let column = columns[place.index()].iter().map(|&(number, effect)| (number, effect.at_least, effect.change));
-        let twin = *emptiest.entry(column.collect::<Vec<_>>()).or_insert(place);
+        let kept = *emptiest.entry(column.collect::<Vec<_>>()).or_insert(place);
         equals[place.index()] =
-            (twin != place).then(|| (Some(twin), net.initial[place.index()] - net.initial[twin.index()]));
+            (kept != place).then(|| (Some(kept), net.initial[place.index()] - net.initial[kept.index()]));
     }
     net.keep_effects(|effect| equals[effect.counter.index()].is_none());
-    aim.substitute(|place| equals[place.index()])
+    goal.substitute(|place| equals[place.index()])
 }

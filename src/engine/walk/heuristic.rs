@@ -7,16 +7,16 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::position::Position;
-use super::rules::Guard;
+use super::thresholds::Guard;
 use crate::model::{EventId, StateId};
 
 /// The cost of what cannot be done even so.
 pub const NEVER: u32 = u32::MAX;
-const DEAREST: u32 = 1 << 30;
+const COST_LIMIT: u32 = 1 << 30;
 
 /// The cheapest way to move a cell.
 #[derive(Clone, Copy, Debug)]
-pub struct Way {
+pub struct Achiever {
     pub cost: u32,
     /// `None` for a cell that counts the processes in `via`.
     pub event: Option<EventId>,
@@ -25,10 +25,10 @@ pub struct Way {
 }
 
 #[derive(Debug, Default)]
-pub struct Outlook {
-    /// By event: the price of taking it, which the caller sets.
-    pub tolls: Vec<u32>,
-    ways: Vec<Way>,
+pub struct Heuristic {
+    /// By event: the cost of taking it, which the caller sets.
+    pub costs: Vec<u32>,
+    achievers: Vec<Achiever>,
     /// By event: the cost of its guards, and how many have none yet.
     needs: Vec<(u32, u32)>,
     queue: BinaryHeap<Reverse<(u32, u32)>>,
@@ -39,10 +39,10 @@ fn fact(cell: u32, raise: bool) -> usize {
     2 * cell as usize + usize::from(raise)
 }
 
-impl Outlook {
-    /// The way towards a guard. The cell past the last stands for ERROR.
-    pub fn way(&self, guard: Guard) -> Way {
-        self.ways[fact(guard.cell, guard.is_floor)]
+impl Heuristic {
+    /// What moves a cell towards a guard. The cell past the last stands for ERROR.
+    pub fn achiever(&self, guard: Guard) -> Achiever {
+        self.achievers[fact(guard.cell, guard.is_floor)]
     }
 
     /// The cost of making the event possible.
@@ -51,15 +51,15 @@ impl Outlook {
     }
 
     /// Works out every cost from this position, and returns the work done.
-    pub fn survey(&mut self, position: &Position) -> usize {
+    pub fn evaluate(&mut self, position: &Position) -> usize {
         let rules = position.rules;
-        self.ways.clear();
-        self.ways.resize(2 * rules.cells + 2, Way { cost: NEVER, event: None, via: None });
+        self.achievers.clear();
+        self.achievers.resize(2 * rules.cells + 2, Achiever { cost: NEVER, event: None, via: None });
         self.is_final.clear();
-        self.is_final.resize(self.ways.len(), false);
+        self.is_final.resize(self.achievers.len(), false);
         self.needs.clear();
-        self.needs.extend(position.lacks.iter().map(|&lack| (0, lack)));
-        let mut work = (self.ways.len() + self.needs.len()) / 2;
+        self.needs.extend(position.unmet.iter().map(|&missing| (0, missing)));
+        let mut work = (self.achievers.len() + self.needs.len()) / 2;
         position.possible.iter().for_each(|&event| work += self.reach(position, event));
         while let Some(Reverse((cost, next))) = self.queue.pop() {
             work += 8;
@@ -70,9 +70,9 @@ impl Outlook {
             let value = position.cells[cell as usize];
             for watch in &rules.watches[cell as usize] {
                 if watch.is_floor == raise && (value >= watch.threshold) != raise {
-                    let (sum, lack) = &mut self.needs[watch.event.index()];
-                    (*sum, *lack) = ((*sum + cost).min(DEAREST), *lack - 1);
-                    if *lack == 0 {
+                    let (sum, missing) = &mut self.needs[watch.event.index()];
+                    (*sum, *missing) = ((*sum + cost).min(COST_LIMIT), *missing - 1);
+                    if *missing == 0 {
                         work += self.reach(position, watch.event);
                     }
                 }
@@ -82,8 +82,8 @@ impl Outlook {
                 && value == 0
                 && (rules.network.counters().len()..rules.network.place_count()).contains(&(cell as usize))
             {
-                for &tally in &rules.tallies[cell as usize] {
-                    self.improve(fact(tally, true), Way { cost, event: None, via: Some(cell) });
+                for &sum_cell in &rules.sums[cell as usize] {
+                    self.improve(fact(sum_cell, true), Achiever { cost, event: None, via: Some(cell) });
                 }
                 for &(event, to) in &rules.exits[cell as usize] {
                     self.cross(event, cell, cost, to);
@@ -97,10 +97,10 @@ impl Outlook {
     /// Notes what an event can do, now that its guards have a cost.
     fn reach(&mut self, position: &Position, event: EventId) -> usize {
         let (rules, network) = (position.rules, position.rules.network);
-        let cost = (self.enabling(event) + self.tolls[event.index()]).min(DEAREST);
+        let cost = (self.enabling(event) + self.costs[event.index()]).min(COST_LIMIT);
         let mut work = 2 + rules.changes[event.index()].len();
         for &(cell, change) in &rules.changes[event.index()] {
-            self.improve(fact(cell, change > 0), Way { cost, event: Some(event), via: None });
+            self.improve(fact(cell, change > 0), Achiever { cost, event: Some(event), via: None });
         }
         for participant in network.participants(event) {
             let place = |state| network.place_of(participant.automaton, state).0;
@@ -110,11 +110,11 @@ impl Outlook {
                     (place(arc.from), if arc.to == StateId::ERROR { rules.cells as u32 } else { place(arc.to) });
                 if position.cells[from as usize] > 0 {
                     self.cross(event, from, 0, to);
-                    for &tally in &rules.tallies[from as usize] {
-                        self.improve(fact(tally, false), Way { cost, event: Some(event), via: None });
+                    for &sum_cell in &rules.sums[from as usize] {
+                        self.improve(fact(sum_cell, false), Achiever { cost, event: Some(event), via: None });
                     }
                 } else if self.is_final[fact(from, true)] {
-                    self.cross(event, from, self.ways[fact(from, true)].cost, to);
+                    self.cross(event, from, self.achievers[fact(from, true)].cost, to);
                 }
             }
         }
@@ -124,18 +124,18 @@ impl Outlook {
     /// Notes an arc of an automaton, given the cost of being at its source.
     fn cross(&mut self, event: EventId, from: u32, arrival: u32, to: u32) {
         if self.enabling(event) != NEVER {
-            let cost = (self.enabling(event).max(arrival) + self.tolls[event.index()]).min(DEAREST);
-            let way = Way { cost, event: Some(event), via: Some(from) };
-            self.improve(fact(to, true), way);
-            self.improve(fact(from, false), way);
+            let cost = (self.enabling(event).max(arrival) + self.costs[event.index()]).min(COST_LIMIT);
+            let achiever = Achiever { cost, event: Some(event), via: Some(from) };
+            self.improve(fact(to, true), achiever);
+            self.improve(fact(from, false), achiever);
         }
     }
 
     #[inline]
-    fn improve(&mut self, fact: usize, way: Way) {
-        if way.cost < self.ways[fact].cost && !self.is_final[fact] {
-            self.ways[fact] = way;
-            self.queue.push(Reverse((way.cost, fact as u32)));
+    fn improve(&mut self, fact: usize, achiever: Achiever) {
+        if achiever.cost < self.achievers[fact].cost && !self.is_final[fact] {
+            self.achievers[fact] = achiever;
+            self.queue.push(Reverse((achiever.cost, fact as u32)));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! How a search keeps track of the counts that a scenario's conditions mention.
 //!
-//! A condition is split into alternatives, and each is a stage of its own. In a stage, one sum for
+//! A condition is split into alternatives, and each is a phase of its own. In a phase, one sum for
 //! which more is never worse may lead: it stays out of the state, and the search maximises it. The
 //! other sums are part of the state, and stick at a value beyond which no comparison can change.
 
@@ -16,7 +16,7 @@ const MOST_ALTERNATIVES: usize = 32;
 
 /// A weighted sum of counts.
 #[derive(Clone, Debug, Default)]
-pub struct Sum {
+pub struct CountSum {
     pub counts: Vec<(EventId, i64)>,
     /// What its comparisons add to a multiple of it, and that multiple.
     pub uses: Vec<(Linear, i64)>,
@@ -25,18 +25,20 @@ pub struct Sum {
     pub floor: Option<i64>,
 }
 
-impl Sum {
+impl CountSum {
     #[inline]
     pub fn weight(&self, event: EventId) -> i64 {
         self.counts.binary_search_by_key(&event, |&(other, _)| other).map_or(0, |found| self.counts[found].1)
     }
 
+    /// `None` past 63 bits.
     #[inline]
-    pub fn after(&self, value: i64, event: EventId) -> i64 {
+    pub fn after(&self, value: i64, event: EventId) -> Option<i64> {
         if Some(value) == self.ceiling || Some(value) == self.floor {
-            return value;
+            return Some(value);
         }
-        (value + self.weight(event)).clamp(self.floor.unwrap_or(i64::MIN), self.ceiling.unwrap_or(i64::MAX))
+        let value = value.checked_add(self.weight(event))?;
+        Some(value.clamp(self.floor.unwrap_or(i64::MIN), self.ceiling.unwrap_or(i64::MAX)))
     }
 
     /// Whether it takes finitely many values. A sum that cannot fall far needs no floor.
@@ -59,9 +61,9 @@ impl Sum {
     }
 }
 
-/// A condition over a stage's sums.
+/// A condition over a phase's sums.
 #[derive(Clone, Debug)]
-pub enum Test {
+pub enum SumTest {
     State(Condition),
     /// `factor * sum + rest >= 0`, where `None` is the leading sum.
     Compare {
@@ -69,11 +71,11 @@ pub enum Test {
         factor: i64,
         rest: Linear,
     },
-    All(Vec<Test>),
-    Any(Vec<Test>),
+    All(Vec<SumTest>),
+    Any(Vec<SumTest>),
 }
 
-impl Test {
+impl SumTest {
     pub fn passes(&self, graph: &Graph, node: Node, lead: i128, tracked: &[u64]) -> bool {
         match self {
             Self::State(condition) => graph.holds(node, condition),
@@ -89,39 +91,39 @@ impl Test {
 
 /// One way through one interval.
 #[derive(Clone, Debug)]
-pub struct Stage {
+pub struct Phase {
     pub interval: usize,
-    pub lead: Sum,
-    pub tracked: Vec<Sum>,
+    pub lead: CountSum,
+    pub tracked: Vec<CountSum>,
     /// True where the interval may stop or, before a cycle, where the cycle may pass.
-    pub test: Test,
+    pub test: SumTest,
 }
 
-/// The stages of each interval in turn. A bound's objective leads in the last.
-pub fn stages(scenario: &Scenario, objective: Option<&Linear>) -> Vec<Stage> {
-    let mut stages = Vec::new();
+/// The phases of each interval in turn. A bound's objective leads in the last.
+pub fn phases(scenario: &Scenario, objective: Option<&Linear>) -> Vec<Phase> {
+    let mut phases = Vec::new();
     for (position, interval) in scenario.intervals.iter().enumerate() {
         let is_last = position + 1 == scenario.intervals.len();
         let mut possible = interval.without.clone();
         if let Some(last) = &interval.last {
             possible = possible.iter().filter(|&event| !last.contains(event)).collect();
         }
-        let stage = |condition: &Condition, may_lead| Stage::new(position, condition, &possible, may_lead);
+        let phase = |condition: &Condition, may_lead| Phase::new(position, condition, &possible, may_lead);
         match (&scenario.lasso, objective) {
-            (Some(lasso), _) if is_last => stages.push(stage(&lasso.eventually_always, false)),
+            (Some(lasso), _) if is_last => phases.push(phase(&lasso.eventually_always, false)),
             (_, Some(objective)) if is_last => {
-                let lead = Sum { counts: objective.counts.clone(), ..Sum::default() };
-                stages.push(Stage { lead, ..stage(&interval.condition, false) });
+                let lead = CountSum { counts: objective.counts.clone(), ..CountSum::default() };
+                phases.push(Phase { lead, ..phase(&interval.condition, false) });
             }
             _ => {
                 let whole = || vec![interval.condition.clone()];
-                stages.extend(
-                    alternatives(&interval.condition).unwrap_or_else(whole).iter().map(|part| stage(part, true)),
+                phases.extend(
+                    alternatives(&interval.condition).unwrap_or_else(whole).iter().map(|part| phase(part, true)),
                 );
             }
         }
     }
-    stages
+    phases
 }
 
 /// Conditions whose disjunction is the given one, and in which only conjunctions join counts.
@@ -153,7 +155,7 @@ fn factorise(counts: &[(EventId, i64)]) -> (Vec<(EventId, i64)>, i64) {
     (counts.iter().map(|&(event, weight)| (event, weight / factor)).collect(), factor)
 }
 
-impl Stage {
+impl Phase {
     fn new(interval: usize, condition: &Condition, absent: &EventSet, may_lead: bool) -> Self {
         let condition = condition.map_atoms(&mut |atom| match atom {
             Condition::NonNegative(sum) => {
@@ -162,14 +164,14 @@ impl Stage {
             }
             _ => atom.clone(),
         });
-        let mut tracked = Vec::<Sum>::new();
+        let mut tracked = Vec::<CountSum>::new();
         for atom in condition.atoms() {
             if let Condition::NonNegative(sum) = atom
                 && !sum.counts.is_empty()
             {
                 let (counts, factor) = factorise(&sum.counts);
                 let position = tracked.iter().position(|known| known.counts == counts).unwrap_or_else(|| {
-                    tracked.push(Sum { counts, ..Sum::default() });
+                    tracked.push(CountSum { counts, ..CountSum::default() });
                     tracked.len() - 1
                 });
                 tracked[position].uses.push((Linear { counts: Vec::new(), ..sum.clone() }, factor));
@@ -180,7 +182,7 @@ impl Stage {
             let Ok(()) =
                 sum.limit(|sum| Ok::<_, std::convert::Infallible>(is_flat(sum).then_some(sum.constant.into())));
         }
-        let is_one_sided = |sum: &Sum| may_lead && sum.uses.iter().map(|(_, factor)| factor.signum()).all_equal();
+        let is_one_sided = |sum: &CountSum| may_lead && sum.uses.iter().map(|(_, factor)| factor.signum()).all_equal();
         let leader = tracked.iter().enumerate().filter(|(_, sum)| is_one_sided(sum));
         let leader = leader.max_by_key(|(_, sum)| sum.ceiling.unwrap_or(i64::MAX)).map(|(position, _)| position);
         let mut lead = leader.map(|position| tracked.remove(position)).unwrap_or_default();
@@ -192,17 +194,17 @@ impl Stage {
     }
 }
 
-fn compile(condition: &Condition, tracked: &[Sum]) -> Test {
+fn compile(condition: &Condition, tracked: &[CountSum]) -> SumTest {
     let compile_all = |parts: &[Condition]| parts.iter().map(|part| compile(part, tracked)).collect();
     match condition {
         Condition::NonNegative(linear) if !linear.counts.is_empty() => {
             let (counts, factor) = factorise(&linear.counts);
             let sum = tracked.iter().position(|known| known.counts == counts);
             let factor = if sum.is_some() { factor } else { factor.abs() };
-            Test::Compare { sum, factor, rest: Linear { counts: Vec::new(), ..linear.clone() } }
+            SumTest::Compare { sum, factor, rest: Linear { counts: Vec::new(), ..linear.clone() } }
         }
-        Condition::All(parts) if condition.has_counts() => Test::All(compile_all(parts)),
-        Condition::Any(parts) if condition.has_counts() => Test::Any(compile_all(parts)),
-        _ => Test::State(condition.clone()),
+        Condition::All(parts) if condition.has_counts() => SumTest::All(compile_all(parts)),
+        Condition::Any(parts) if condition.has_counts() => SumTest::Any(compile_all(parts)),
+        _ => SumTest::State(condition.clone()),
     }
 }

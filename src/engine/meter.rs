@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crate::engine::Budget;
+use super::Budget;
 
 /// Smaller allocations are not worth a question to the system.
 const NOTABLE_BYTES: usize = 1 << 20;
@@ -15,18 +15,19 @@ const MEMORY_PERIOD: usize = 64;
 
 /// Why a search ended before it was complete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Stopped {
-    #[error("the search ran out of time; try a larger --timeout")]
+    #[error("the search ran out of time")]
     Time,
-    #[error("the states do not fit in memory; try a larger --memory")]
+    #[error("the states do not fit in memory")]
     Memory,
     #[error("there are more than 2,147,483,648 states")]
     TooManyStates,
-    #[error("a counter outgrows 63 bits")]
+    #[error("a counter or a count outgrows 63 bits")]
     CounterTooLarge,
-    #[error("`copies(any)` has states for every number of copies; give it a number")]
+    #[error("a parameter or a `copies(any)` has no value, and there are states for every value")]
     AnyCopies,
-    #[error("the automaton of the formula is too large; try checking its parts separately")]
+    #[error("the automaton of the formula is too large")]
     FormulaTooLarge,
 }
 
@@ -49,14 +50,14 @@ pub fn reserve<T>(list: &mut Vec<T>, more: usize, budget: &Budget) -> Result<(),
 
 /// Counts work, and consults the budget now and then.
 #[derive(Debug)]
-pub struct Pace<'a> {
+pub struct Meter<'a> {
     pub budget: &'a Budget,
     done: Cell<usize>,
     next_look: Cell<usize>,
     next_measure: Cell<usize>,
 }
 
-impl<'a> Pace<'a> {
+impl<'a> Meter<'a> {
     pub fn new(budget: &'a Budget) -> Self {
         let (next_look, next_measure) = (CLOCK_PERIOD.into(), (CLOCK_PERIOD * MEMORY_PERIOD).into());
         Self { budget, done: Cell::new(0), next_look, next_measure }
@@ -67,21 +68,31 @@ impl<'a> Pace<'a> {
         self.done.get()
     }
 
+    /// Counts work that stores things, and fails at either limit.
     #[inline]
     pub fn tick(&self, work: usize) -> Result<(), Stopped> {
+        if !self.proceed(work) {
+            return Err(Stopped::Time);
+        }
+        if self.done() < self.next_measure.get() { Ok(()) } else { self.measure() }
+    }
+
+    /// Counts work that stores nothing, and says whether there is time for more.
+    #[inline]
+    pub fn proceed(&self, work: usize) -> bool {
         self.done.set(self.done() + work);
-        if self.done() < self.next_look.get() { Ok(()) } else { self.look() }
+        self.done() < self.next_look.get() || self.look()
     }
 
     #[cold]
-    fn look(&self) -> Result<(), Stopped> {
-        self.next_look.set(self.done() + CLOCK_PERIOD);
-        if !self.budget.proceed() {
-            return Err(Stopped::Time);
-        }
-        if self.done() < self.next_measure.get() {
-            return Ok(());
-        }
+    fn look(&self) -> bool {
+        let has_time = self.budget.proceed();
+        self.next_look.set(if has_time { self.done() + CLOCK_PERIOD } else { 0 });
+        has_time
+    }
+
+    #[cold]
+    fn measure(&self) -> Result<(), Stopped> {
         self.next_measure.set(self.done() + CLOCK_PERIOD * MEMORY_PERIOD);
         ask_room(8 * NOTABLE_BYTES, self.budget)
     }

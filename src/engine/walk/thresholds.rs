@@ -9,6 +9,9 @@ use itertools::Itertools;
 
 use crate::model::{EventId, Network, Role, StateId, Table};
 
+/// The most that repeating a step may add to a counter, or to a count.
+pub const LONGEST_LEAP: i64 = 1 << 40;
+
 /// A cell must be at least `threshold`, or else below it.
 #[derive(Clone, Copy, Debug)]
 pub struct Guard {
@@ -44,9 +47,11 @@ pub struct Watch {
 }
 
 #[derive(Debug)]
-pub struct Rules<'a> {
+pub struct Thresholds<'a> {
     pub network: &'a Network,
     pub cells: usize,
+    /// While no cell has more than this, no step overflows one, however often it is repeated.
+    pub most_tokens: i64,
     /// By event.
     pub guards: Table<Guard>,
     /// By cell, the highest threshold first.
@@ -56,18 +61,18 @@ pub struct Rules<'a> {
     /// By counter: the events that change it.
     pub changers: Table<(EventId, i64)>,
     /// By place: the cells that count its processes.
-    pub tallies: Table<u32>,
+    pub sums: Table<u32>,
     /// By place: its arcs to other states, with `cells` standing for ERROR.
     pub exits: Table<(EventId, u32)>,
     /// By event; empty without priority.
     pub is_preferred: Vec<bool>,
 }
 
-impl<'a> Rules<'a> {
+impl<'a> Thresholds<'a> {
     pub fn new(network: &'a Network) -> Self {
         let (events, places) = (network.events().len(), network.place_count());
         let mut cells = places;
-        let (mut guards, mut changes, mut tallies) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut guards, mut changes, mut sums) = (Vec::new(), Vec::new(), Vec::new());
         for event in network.event_ids() {
             let mut guard =
                 |cell, threshold, is_floor| guards.push((event.index(), Guard { threshold, cell, is_floor }));
@@ -93,7 +98,7 @@ impl<'a> Rules<'a> {
                 match sources.exactly_one() {
                     Ok(only) => guard(only.0, 1, true),
                     Err(sources) => {
-                        tallies.extend(sources.map(|place| (place.index(), cells as u32)));
+                        sums.extend(sources.map(|place| (place.index(), cells as u32)));
                         guard(cells as u32, 1, true);
                         cells += 1;
                     }
@@ -110,11 +115,12 @@ impl<'a> Rules<'a> {
         Self {
             network,
             cells,
+            most_tokens: i64::MAX - LONGEST_LEAP - changes.iter().map(|&(_, (_, change))| change).fold(0, i64::max),
             guards: Table::new(events, &guards),
             watches,
             changers: Table::new(places, &changers.collect_vec()),
             changes: Table::new(events, &changes),
-            tallies: Table::new(places, &tallies),
+            sums: Table::new(places, &sums),
             exits: Table::new(cells, &exits(network, cells)),
             is_preferred: network
                 .event_ids()

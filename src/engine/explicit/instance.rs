@@ -3,16 +3,16 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use super::Stopped;
 use super::graph::Graph;
-use super::pace::Pace;
 use super::stubborn::Dependencies;
-use crate::engine::{Ledger, Work};
+use crate::engine::Meter;
+use crate::engine::Stopped;
+use crate::engine::{Ledger, Work, runs};
 use crate::model::trace::{ReplayError, Witness};
-use crate::model::{Network, PlaceId};
+use crate::model::{Linear, Network, PlaceId};
 
-/// The work of a search's first stage, in the units of [`Pace`].
-pub const FIRST_STAGE: usize = 1 << 14;
+/// The work of a search's first round, in the units of [`Meter`].
+pub const FIRST_ROUND: usize = 1 << 14;
 
 /// A search that takes turns with others.
 pub trait Task<'a> {
@@ -20,7 +20,7 @@ pub trait Task<'a> {
     fn checks(&self) -> Vec<usize>;
 
     /// Works for about as long as it has so far, at most, and says whether more is left to do.
-    fn advance(&mut self, graph: &mut Graph<'a>, inquiry: &Inquiry<'a>) -> Result<bool, Stopped>;
+    fn advance(&mut self, graph: &mut Graph<'a>, instance: &Instance<'a>) -> Result<bool, Stopped>;
 
     /// How many states it has stored.
     fn states(&self, graph: &Graph) -> usize {
@@ -34,11 +34,11 @@ pub trait Task<'a> {
 }
 
 /// Some checks on one network, with each `copies(any)` at one size.
-pub struct Inquiry<'a> {
+pub struct Instance<'a> {
     pub ledger: &'a dyn Ledger,
     pub network: &'a Network,
     pub parameters: &'a [(PlaceId, i64)],
-    pub pace: Pace<'a>,
+    pub meter: Meter<'a>,
     pub dependencies: OnceCell<Option<Arc<Dependencies>>>,
 }
 
@@ -46,7 +46,7 @@ fn work(states: usize) -> Work {
     Work::reach(Some(states as u64))
 }
 
-impl Inquiry<'_> {
+impl Instance<'_> {
     /// Whether a complete search covers every run, and not just those of one size.
     pub fn is_general(&self) -> bool {
         self.parameters.is_empty()
@@ -54,7 +54,17 @@ impl Inquiry<'_> {
 
     /// Hands in a run that may well be refused.
     pub fn propose(&self, index: usize, witness: Witness, states: usize) -> Result<(), ReplayError> {
-        self.ledger.offer(index, Witness { parameters: self.parameters.to_vec(), ..witness }, work(states))
+        self.ledger.offer(index, self.finished(witness), work(states))
+    }
+
+    /// Hands in the run with a pump in it, if it has one that replay accepts.
+    pub fn propose_pump(&self, index: usize, run: &Witness, objective: Option<&Linear>, states: usize) -> bool {
+        runs::offer_pump(self.network, run, objective, |pump| self.propose(index, pump, states).is_ok())
+    }
+
+    fn finished(&self, witness: Witness) -> Witness {
+        let intervals = witness.intervals.into_iter().map(runs::compress).collect();
+        Witness { parameters: self.parameters.to_vec(), intervals, ..witness }
     }
 
     /// Hands in a run that the search is sure of.
@@ -72,15 +82,10 @@ impl Inquiry<'_> {
 
     pub fn decided(&self, index: usize, holds: bool, illustration: Option<Witness>, states: usize) {
         if self.is_general() {
-            self.ledger.decided(index, holds, illustration, work(states));
+            self.ledger.decided(index, holds, illustration.map(|run| self.finished(run)), work(states));
         } else if !holds {
             let run = illustration.unwrap_or_else(|| Witness::of_steps(Vec::new()));
-            self.ledger.decided(
-                index,
-                false,
-                Some(Witness { parameters: self.parameters.to_vec(), ..run }),
-                work(states),
-            );
+            self.ledger.decided(index, false, Some(self.finished(run)), work(states));
         }
     }
 

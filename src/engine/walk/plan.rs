@@ -1,95 +1,97 @@
 //! Walks that work backwards from one goal: to enable an event, first take those that feed it.
 //!
-//! Plans come from the [`Outlook`], which ignores that steps get in each other's way. When one does,
+//! Plans come from the [`Heuristic`], which ignores that steps get in each other's achiever. When one does,
 //! the plan is made afresh, and the events that did no good cost more the next time.
 
-use super::circuit::{Kind, Reading};
-use super::outlook::{NEVER, Outlook};
-use super::rules::Guard;
+use super::heuristic::{Heuristic, NEVER};
+use super::monitor::{Kind, Quantity};
+use super::random::random_walk;
+use super::thresholds::Guard;
 use super::walker::Walker;
-use super::wander::wander;
+use crate::engine::runs::scramble;
 use crate::model::EventId;
 
 /// Plans are followed recursively, and this many levels fit a task's stack.
 const DEEPEST_PLAN: usize = 10_000;
-const HIGHEST_TOLL: u32 = 1 << 20;
+const HIGHEST_COST: u32 = 1 << 20;
 /// What a bound aims for while nothing is known of its ceiling.
-const AMBITION: i128 = 1 << 24;
+const MARGIN: i128 = 1 << 24;
 
 /// One thing to do for the goal.
 #[derive(Clone, Copy)]
-enum Errand {
+enum Subgoal {
     Meet(Guard),
     Enable(EventId),
     Take(EventId, i64),
 }
 
-struct Pursuit<'a, 'b> {
+struct Planner<'a, 'b> {
     walker: &'b mut Walker<'a>,
-    outlook: &'b mut Outlook,
+    heuristic: &'b mut Heuristic,
     target: usize,
     /// How much more than the least a bound aims for.
-    ambition: i128,
+    margin: i128,
     distance: u64,
-    /// Seeds this pursuit's likes and dislikes among the alternatives of the goal.
+    /// Seeds this planner's preferences among the alternatives of the goal.
     salt: u64,
     /// The events that the current plan may still take.
-    fuel: usize,
+    steps_left: usize,
 }
 
 /// Goes for the target with up to so many plans, starting again from each dead end.
-pub fn pursue(walker: &mut Walker, outlook: &mut Outlook, target: usize, plans: u64) {
+pub fn plan_walk(walker: &mut Walker, heuristic: &mut Heuristic, target: usize, plans: u64) {
     let spread = [0, 4, 16, 64][walker.rng.usize(..4)];
-    outlook.tolls.clear();
-    outlook.tolls.extend(walker.position.lacks.iter().map(|_| 4 + walker.rng.u32(..=spread)));
+    heuristic.costs.clear();
+    heuristic.costs.extend(walker.position.unmet.iter().map(|_| 4 + walker.rng.u32(..=spread)));
     let goal = walker.targets[target].goal;
-    let ambition = match goal.objective {
+    let check = walker.targets[target].check;
+    let margin = match goal.objective {
         Some(sum) if walker.rng.u8(..4) > 0 => {
-            walker.ledger.ceiling(goal.check).map_or(AMBITION, |ceiling| ceiling - sum.value(&walker.position))
+            walker.ledger.ceiling(check).map_or(MARGIN, |ceiling| ceiling - sum.value(&walker.position))
         }
         _ => 0,
     };
     let salt = if walker.targets[target].attempts < 2 { 0 } else { walker.rng.u64(..) };
     let distance = walker.distance(target);
-    let mut pursuit = Pursuit { walker, outlook, target, ambition, distance, salt, fuel: 0 };
+    let mut planner = Planner { walker, heuristic, target, margin, distance, salt, steps_left: 0 };
     let (mut failures, mut nearest) = (0, distance);
-    let mut record = goal.objective.map(|sum| sum.value(&pursuit.walker.position));
+    let mut record = goal.objective.map(|sum| sum.value(&planner.walker.position));
     // A bound with no ceiling could make progress for ever.
     for _ in 0..64 * plans {
-        if failures >= plans || !pursuit.walker.is_live(target) || pursuit.walker.is_done {
+        if failures >= plans || !planner.walker.is_live(target) || planner.walker.is_done {
             return;
         }
-        if !pursuit.walker.can_step() || !pursuit.plan() {
-            if pursuit.walker.trail.is_empty() {
+        if !planner.walker.can_step() || !planner.plan() {
+            if planner.walker.trail.is_empty() {
                 return;
             }
-            pursuit.retreat();
+            planner.retreat();
         }
-        let value = goal.objective.map(|sum| sum.value(&pursuit.walker.position));
-        failures += u64::from(if value.is_some() { value <= record } else { pursuit.distance >= nearest });
-        (nearest, record) = (nearest.min(pursuit.distance), record.max(value));
+        let value = goal.objective.map(|sum| sum.value(&planner.walker.position));
+        failures += u64::from(if value.is_some() { value <= record } else { planner.distance >= nearest });
+        (nearest, record) = (nearest.min(planner.distance), record.max(value));
     }
 }
 
-impl Pursuit<'_, '_> {
+impl Planner<'_, '_> {
     /// Makes a plan and follows it for as long as it works. False at a dead end.
     fn plan(&mut self) -> bool {
-        let work = self.outlook.survey(&self.walker.position);
+        let work = self.heuristic.evaluate(&self.walker.position);
         self.walker.position.work += work;
-        self.fuel = 64 + work / 16;
+        self.steps_left = 64 + work / 16;
         let began = self.walker.trail.len();
-        let Some((_, mut errand)) = self.choose(self.target) else { return false };
+        let Some((_, mut subgoal)) = self.choose(self.target) else { return false };
         loop {
             let before = (self.walker.trail.len(), self.distance);
-            let is_progress = self.run(errand) && self.walker.trail.len() > before.0 && self.distance <= before.1;
+            let is_progress = self.run(subgoal) && self.walker.trail.len() > before.0 && self.distance <= before.1;
             match self.choose(self.target) {
-                Some((_, next)) if is_progress && self.walker.is_live(self.target) => errand = next,
+                Some((_, next)) if is_progress && self.walker.is_live(self.target) => subgoal = next,
                 _ => break,
             }
         }
         if self.walker.trail.len() == began || self.walker.rng.u8(..16) == 0 {
             let steps = self.walker.rng.u64(1..8);
-            wander(self.walker, steps);
+            random_walk(self.walker, steps);
             self.distance = self.walker.distance(self.target);
         }
         true
@@ -99,65 +101,65 @@ impl Pursuit<'_, '_> {
     fn retreat(&mut self) {
         let length = self.walker.trail.len();
         let kept = if self.walker.rng.bool() { 0 } else { self.walker.rng.usize(..length) };
-        for blame in (0..length - kept).map(|back| 16 >> (back / 2).min(4)) {
-            let toll = &mut self.outlook.tolls[self.walker.trail[self.walker.trail.len() - 1].step.event.index()];
-            *toll = (*toll + blame).min(HIGHEST_TOLL);
+        for penalty in (0..length - kept).map(|back| 16 >> (back / 2).min(4)) {
+            let cost = &mut self.heuristic.costs[self.walker.trail[self.walker.trail.len() - 1].step.event.index()];
+            *cost = (*cost + penalty).min(HIGHEST_COST);
             self.walker.undo();
         }
         self.distance = self.walker.distance(self.target);
     }
 
     /// The cost of making a false gate true, and what to do first.
-    fn choose(&mut self, gate: usize) -> Option<(u64, Errand)> {
+    fn choose(&mut self, gate: usize) -> Option<(u64, Subgoal)> {
         self.walker.position.work += 4;
-        let whim = fastrand::Rng::with_seed(self.salt ^ gate as u64).u64(..);
-        match self.walker.circuit.gates[gate].clone() {
+        let noise = scramble(self.salt ^ gate as u64);
+        match self.walker.monitor.gates[gate].clone() {
             Kind::All(children) => {
                 let (mut total, mut first) = (0u64, None);
                 for child in children {
-                    if self.walker.circuit.holds(child) {
+                    if self.walker.monitor.holds(child) {
                         continue;
                     }
-                    let (cost, errand) = self.choose(child)?;
+                    let (cost, subgoal) = self.choose(child)?;
                     total = total.saturating_add(cost);
                     let rank = if self.salt.is_multiple_of(2) { !cost } else { self.walker.rng.u64(..) };
-                    first = first.filter(|&(best, _)| best <= rank).or(Some((rank, errand)));
+                    first = first.filter(|&(best, _)| best <= rank).or(Some((rank, subgoal)));
                 }
-                first.map(|(_, errand)| (total, errand))
+                first.map(|(_, subgoal)| (total, subgoal))
             }
             Kind::Any(children) => children.filter_map(|child| self.choose(child)).min_by_key(|&(cost, _)| cost),
-            Kind::Leaf { meter, threshold, is_floor } => self.choose_for_meter(meter, threshold, is_floor),
+            Kind::Leaf { number, threshold, is_floor } => self.choose_for_leaf(number, threshold, is_floor),
         }
-        .map(|(cost, errand)| {
-            (if self.salt == 0 { cost } else { (cost + 1).saturating_mul(1 << (whim % 4)) / 2 }.min(1 << 60), errand)
+        .map(|(cost, subgoal)| {
+            (if self.salt == 0 { cost } else { (cost + 1).saturating_mul(1 << (noise % 4)) / 2 }.min(1 << 60), subgoal)
         })
     }
 
-    fn choose_for_meter(&mut self, meter: usize, threshold: i128, is_floor: bool) -> Option<(u64, Errand)> {
-        let (Walker { circuit, position, .. }, outlook) = (&*self.walker, &*self.outlook);
+    fn choose_for_leaf(&mut self, number: usize, threshold: i128, is_floor: bool) -> Option<(u64, Subgoal)> {
+        let (Walker { monitor, position, .. }, heuristic) = (&*self.walker, &*self.heuristic);
         let rules = position.rules;
-        let meet = |guard: Guard| (outlook.way(guard).cost, Errand::Meet(guard));
-        // The outlook is from before the last few steps: what was possible then may not be now.
-        let enabling = |event: EventId| match (outlook.enabling(event), position.lacks[event.index()]) {
+        let meet = |guard: Guard| (heuristic.achiever(guard).cost, Subgoal::Meet(guard));
+        // The heuristic is from before the last few steps: what was possible then may not be now.
+        let enabling = |event: EventId| match (heuristic.enabling(event), position.unmet[event.index()]) {
             (_, 0) => 0,
             (0, _) => NEVER,
             (cost, _) => cost,
         };
         let disable = |event: EventId| rules.guards[event.index()].iter().map(move |guard| meet(guard.opposite()));
-        let gap = threshold.abs_diff(circuit.values[meter]) + u128::from(!is_floor);
+        let gap = threshold.abs_diff(monitor.values[number]) + u128::from(!is_floor);
         let mut work = 0;
-        let mut cheapest = |options: &mut dyn Iterator<Item = (u32, Errand)>| {
+        let mut cheapest = |options: &mut dyn Iterator<Item = (u32, Subgoal)>| {
             options.inspect(|_| work += 2).filter(|&(cost, _)| cost != NEVER).min_by_key(|&(cost, _)| cost)
         };
-        let best = match circuit.readings[meter] {
-            Reading::Sum(_, tokens) if is_floor => {
-                let wanted = gap.max(self.ambition.max(0).unsigned_abs());
-                let mut takes = circuit.raisers[meter]
+        let best = match monitor.quantities[number] {
+            Quantity::Sum(_, tokens) if is_floor => {
+                let wanted = gap.max(self.margin.max(0).unsigned_abs());
+                let mut takes = monitor.raisers[number]
                     .iter()
                     .map(|&(event, gain)| {
                         let times = if gain == 1 { wanted } else { wanted.div_ceil(gain.unsigned_abs()) };
-                        let cost = enabling(event).saturating_add(outlook.tolls[event.index()]);
-                        (cost, Errand::Take(event, times.min(1 << 40) as i64))
+                        let cost = enabling(event).saturating_add(heuristic.costs[event.index()]);
+                        (cost, Subgoal::Take(event, times.min(1 << 40) as i64))
                     })
                     .chain(
                         tokens
@@ -176,47 +178,47 @@ impl Pursuit<'_, '_> {
                     );
                 cheapest(&mut takes)
             }
-            Reading::Among(events) if is_floor => {
-                cheapest(&mut events.iter().map(|event| (enabling(event), Errand::Enable(event))))
+            Quantity::Among(events) if is_floor => {
+                cheapest(&mut events.iter().map(|event| (enabling(event), Subgoal::Enable(event))))
             }
-            Reading::Among(events) => {
-                cheapest(&mut events.iter().filter(|event| position.lacks[event.index()] == 0).flat_map(disable))
+            Quantity::Among(events) => {
+                cheapest(&mut events.iter().filter(|event| position.unmet[event.index()] == 0).flat_map(disable))
             }
-            Reading::Activity => cheapest(&mut position.possible.iter().copied().flat_map(disable)),
-            Reading::Failure if is_floor && rules.network.can_fail() => {
-                let way = meet(Guard { threshold: 1, cell: rules.cells as u32, is_floor });
-                // A property's arcs to ERROR are implicit, so the outlook may know of no way.
+            Quantity::Activity => cheapest(&mut position.possible.iter().copied().flat_map(disable)),
+            Quantity::Failure if is_floor && rules.network.can_fail() => {
+                let achiever = meet(Guard { threshold: 1, cell: rules.cells as u32, is_floor });
+                // A property's arcs to ERROR are implicit, so the heuristic may know of no achiever.
                 position
                     .possible
                     .first()
-                    .map(|&event| if way.0 == NEVER { (1 << 20, Errand::Enable(event)) } else { way })
+                    .map(|&event| if achiever.0 == NEVER { (1 << 20, Subgoal::Enable(event)) } else { achiever })
             }
-            Reading::Sum(..) | Reading::Failure => None,
+            Quantity::Sum(..) | Quantity::Failure => None,
         };
         self.walker.position.work += work;
-        best.map(|(cost, errand)| (u64::from(cost) + 4 * (gap.min(1 << 30) as u64).saturating_sub(1), errand))
+        best.map(|(cost, subgoal)| (u64::from(cost) + 4 * (gap.min(1 << 30) as u64).saturating_sub(1), subgoal))
     }
 
-    fn run(&mut self, errand: Errand) -> bool {
-        match errand {
-            Errand::Meet(guard) => self.meet(guard, guard_gap(self.walker, guard), 0),
-            Errand::Enable(event) => self.enable(event, 1, 0),
-            Errand::Take(event, times) => self.take(event, times, 0),
+    fn run(&mut self, subgoal: Subgoal) -> bool {
+        match subgoal {
+            Subgoal::Meet(guard) => self.meet(guard, guard_gap(self.walker, guard), 0),
+            Subgoal::Enable(event) => self.enable(event, 1, 0),
+            Subgoal::Take(event, times) => self.take(event, times, 0),
         }
     }
 
     /// Moves a cell towards a guard, by `amount` if that comes at no extra cost.
     fn meet(&mut self, guard: Guard, amount: i64, depth: usize) -> bool {
-        let way = self.outlook.way(guard);
-        if way.cost == NEVER || depth > DEEPEST_PLAN || self.fuel == 0 {
+        let achiever = self.heuristic.achiever(guard);
+        if achiever.cost == NEVER || depth > DEEPEST_PLAN || self.steps_left == 0 {
             return false;
         }
-        self.fuel -= 1;
-        let occupied = way.via.map(|cell| Guard { threshold: 1, cell, is_floor: true });
+        self.steps_left -= 1;
+        let occupied = achiever.via.map(|cell| Guard { threshold: 1, cell, is_floor: true });
         if occupied.is_some_and(|via| !via.holds(&self.walker.position.cells) && !self.meet(via, amount, depth + 1)) {
             return false;
         }
-        way.event.is_none_or(|event| {
+        achiever.event.is_none_or(|event| {
             let each = self.walker.position.rules.change(event, guard.cell).abs().max(1);
             self.take(event, (amount - 1) / each + 1, depth + 1)
         })
@@ -230,7 +232,7 @@ impl Pursuit<'_, '_> {
             let unmet = guards.iter().filter(|guard| !guard.holds(&self.walker.position.cells));
             // The dearest goes first, as the way to it is the likeliest to undo the others.
             let rank = |guard: &&Guard| {
-                self.outlook.way(**guard).cost ^ if self.salt % 4 == 3 { self.walker.rng.u32(..) } else { 0 }
+                self.heuristic.achiever(**guard).cost ^ if self.salt % 4 == 3 { self.walker.rng.u32(..) } else { 0 }
             };
             let Some(&guard) = unmet.max_by_key(rank) else { return true };
             self.walker.position.work += guards.len();
@@ -241,14 +243,14 @@ impl Pursuit<'_, '_> {
             }
         }
         self.penalise(event, 4);
-        self.walker.position.lacks[event.index()] == 0
+        self.walker.position.unmet[event.index()] == 0
     }
 
     fn take(&mut self, event: EventId, times: i64, depth: usize) -> bool {
-        if self.fuel == 0 || !self.enable(event, times, depth) || !self.walker.can_step() {
+        if self.steps_left == 0 || !self.enable(event, times, depth) || !self.walker.can_step() {
             return false;
         }
-        self.fuel = self.fuel.saturating_sub(1);
+        self.steps_left = self.steps_left.saturating_sub(1);
         self.walker.step(event, times);
         let distance = self.walker.distance(self.target);
         if distance >= self.distance {
@@ -259,8 +261,8 @@ impl Pursuit<'_, '_> {
     }
 
     fn penalise(&mut self, event: EventId, more: u32) {
-        let toll = &mut self.outlook.tolls[event.index()];
-        *toll = (*toll + more).min(HIGHEST_TOLL);
+        let cost = &mut self.heuristic.costs[event.index()];
+        *cost = (*cost + more).min(HIGHEST_COST);
     }
 }
 

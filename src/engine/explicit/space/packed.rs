@@ -1,12 +1,8 @@
 //! The steps of a network on packed states. It must agree with [`Marking`].
 
-use std::ops::ControlFlow;
-
 use super::layout::{Field, Layout, Slot};
 use super::rules::{BLOCKED, Candidate, IRREGULAR, Rules};
-use crate::model::{
-    AutomatonId, EventId, Marking, Move, Network, Participant, PlaceId, Role, StateId, Step, Valuation,
-};
+use crate::model::{AutomatonId, EventId, Marking, Move, Network, Participant, PlaceId, StateId, Step, Valuation};
 
 /// A counter is about to take a value that its field cannot hold.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +13,7 @@ pub struct Overflow {
 
 /// A network compiled for one layout.
 #[derive(Debug)]
-pub struct Machine<'a> {
+pub struct PackedNetwork<'a> {
     pub network: &'a Network,
     pub layout: Layout,
     pub initial: Vec<u64>,
@@ -30,7 +26,7 @@ pub struct Machine<'a> {
     anchors: Vec<(usize, u64)>,
 }
 
-impl<'a> Machine<'a> {
+impl<'a> PackedNetwork<'a> {
     /// `parameters` are as for [`Marking::initial`].
     pub fn new(network: &'a Network, parameters: &[(PlaceId, i64)]) -> Self {
         let marking = Marking::initial(network, parameters);
@@ -44,7 +40,7 @@ impl<'a> Machine<'a> {
         let mut automata = Vec::new();
         let mut anchor_bits = vec![0; layout.words()];
         let mut anchors = vec![(0, 0); 64 * layout.words()];
-        for place in (0..network.place_count()).filter(|&place| !rules.candidates(place).is_empty()) {
+        for place in (0..network.place_count()).filter(|&place| !rules.candidates[place].is_empty()) {
             match layout.slot(PlaceId::new(place)) {
                 Slot::Is(field, state) => automata.push((field, place - state as usize)),
                 Slot::Count(field) => {
@@ -99,13 +95,13 @@ impl<'a> Machine<'a> {
         }
         self.admit(state, &self.rules.unanchored, events);
         for &(field, first_place) in &self.automata {
-            self.admit(state, self.rules.candidates(first_place.wrapping_add(field.get(state) as usize)), events);
+            self.admit(state, &self.rules.candidates[first_place.wrapping_add(field.get(state) as usize)], events);
         }
         for ((&word, &bits), anchors) in state.iter().zip(&self.anchor_bits).zip(self.anchors.as_chunks::<64>().0) {
             let mut marked = word & bits;
             while marked != 0 {
                 let (place, mask) = anchors[marked.trailing_zeros() as usize];
-                self.admit(state, self.rules.candidates(place), events);
+                self.admit(state, &self.rules.candidates[place], events);
                 marked &= !mask;
             }
         }
@@ -208,17 +204,13 @@ impl<'a> Machine<'a> {
         mut accept: impl FnMut(Move) -> bool,
     ) -> Option<Move> {
         let (id, automaton) = (participant.automaton, self.network.automaton(participant.automaton));
-        let mut try_from = |from| {
-            let arcs = self.network.arcs_from(participant, from);
-            let implicit = (arcs.is_empty() && automaton.role == Role::Property).then_some(StateId::ERROR);
-            let mut moves = arcs.iter().map(|arc| arc.to).chain(implicit).map(|to| Move { from, to });
-            moves.find(|&local| accept(local)).map_or(ControlFlow::Continue(()), ControlFlow::Break)
-        };
+        let mut try_from =
+            |from| crate::engine::runs::moves_from(self.network, participant, from).find(|&local| accept(local));
         if automaton.is_single() {
-            return try_from(StateId(self.layout.local(id).get(state) as u32)).break_value();
+            return try_from(StateId(self.layout.local(id).get(state) as u32));
         }
         let occupied = |&from: &StateId| self.layout.tokens(state, self.network.place_of(id, from)) > 0;
-        (0..automaton.states.len()).map(StateId::new).filter(occupied).try_for_each(try_from).break_value()
+        (0..automaton.states.len()).map(StateId::new).filter(occupied).find_map(try_from)
     }
 
     /// The step by which the event leads from one state to the other, as it must.
@@ -243,14 +235,14 @@ impl<'a> Machine<'a> {
 
     /// A state as conditions see it, with every count at zero.
     pub fn view<'s>(&'s self, state: &'s [u64]) -> View<'s> {
-        View { machine: self, state }
+        View { packed: self, state }
     }
 }
 
 /// One packed state as a [`Valuation`].
 #[derive(Clone, Copy)]
 pub struct View<'a> {
-    machine: &'a Machine<'a>,
+    packed: &'a PackedNetwork<'a>,
     state: &'a [u64],
 }
 
@@ -261,20 +253,20 @@ impl Valuation for View<'_> {
 
     #[inline]
     fn tokens(&self, place: PlaceId) -> i64 {
-        self.machine.layout.tokens(self.state, place)
+        self.packed.layout.tokens(self.state, place)
     }
 
     fn enabled(&self, event: EventId) -> bool {
-        let preferred = &self.machine.network.preferred;
-        let is_possible = |event| self.machine.is_possible(self.state, event);
+        let preferred = &self.packed.network.preferred;
+        let is_possible = |event| self.packed.is_possible(self.state, event);
         !self.failed() && is_possible(event) && (preferred.contains(event) || !preferred.iter().any(is_possible))
     }
 
     fn stuck(&self) -> bool {
-        !self.failed() && !self.machine.network.event_ids().any(|event| self.machine.is_possible(self.state, event))
+        !self.failed() && !self.packed.network.event_ids().any(|event| self.packed.is_possible(self.state, event))
     }
 
     fn failed(&self) -> bool {
-        self.machine.has_failed(self.state)
+        self.packed.has_failed(self.state)
     }
 }

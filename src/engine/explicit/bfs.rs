@@ -7,10 +7,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Stopped;
-use super::pace::{Pace, reserve};
-use super::space::{Machine, Node, Overflow, ROOT, Slices, Space, Store};
+use super::space::{Node, Overflow, PackedNetwork, ROOT, Slices, Space, Store};
 use super::stubborn::{Dependencies, Stubborn};
+use crate::engine::Stopped;
+use crate::engine::meter::{Meter, reserve};
 use crate::model::{Condition, EventId, Step};
 
 /// The work of one thread in a round: a millisecond or two.
@@ -20,13 +20,13 @@ const BATCH_WORDS: usize = 2048;
 /// Smaller searches end before other threads could help.
 const PARALLEL_STATES: usize = 1 << 14;
 
-/// Which successors a sweep keeps.
+/// Which successors a search keeps.
 #[derive(Clone, Debug)]
-pub enum Scope {
+pub enum Successors {
     /// All of them, with a way back from each.
     Everything,
     /// All but ERROR, and no ways back.
-    Census,
+    Count,
     /// Those of a stubborn set for the first goal.
     Stubborn(Arc<Dependencies>),
 }
@@ -47,20 +47,20 @@ impl Hit {
 
 /// Totals over the expanded states.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Tally {
+pub struct Totals {
     pub enabled: u64,
     pub fired: u64,
     pub transitions: u64,
-    /// Counted only in a census.
+    /// Counted only where states are counted.
     pub failures: u64,
 }
 
 /// A search that can be taken up again after each round.
 #[derive(Debug)]
-pub struct Sweep<'a> {
+pub struct Bfs<'a> {
     pub space: Space<'a>,
-    pub tally: Tally,
-    scope: Scope,
+    pub totals: Totals,
+    successors: Successors,
     parents: Vec<Node>,
     expanded: usize,
     /// States for each thread in a round.
@@ -68,10 +68,18 @@ pub struct Sweep<'a> {
     workers: Vec<Worker>,
 }
 
-impl<'a> Sweep<'a> {
-    pub fn new(machine: Arc<Machine<'a>>, scope: Scope) -> Self {
-        let space = Space::of_machine(machine);
-        Self { space, tally: Tally::default(), scope, parents: vec![ROOT], expanded: 0, share: 1, workers: Vec::new() }
+impl<'a> Bfs<'a> {
+    pub fn new(packed: Arc<PackedNetwork<'a>>, successors: Successors) -> Self {
+        let space = Space::of_packed(packed);
+        Self {
+            space,
+            totals: Totals::default(),
+            successors,
+            parents: vec![ROOT],
+            expanded: 0,
+            share: 1,
+            workers: Vec::new(),
+        }
     }
 
     /// How many states have been tested and expanded.
@@ -83,47 +91,47 @@ impl<'a> Sweep<'a> {
         self.expanded == self.space.store.len()
     }
 
-    /// The steps to a state: as few as can be, unless the scope is stubborn.
+    /// The steps to a state: as few as can be, unless stubborn sets are used.
     pub fn path(&self, node: Node) -> Vec<Step> {
         self.space.path(&self.parents, node)
     }
 
     /// Expands some more states, and returns those among them that meet a goal, nearest first.
-    pub fn round(&mut self, goals: &[&Condition], pace: &Pace) -> Result<Vec<Hit>, Stopped> {
+    pub fn round(&mut self, goals: &[&Condition], meter: &Meter) -> Result<Vec<Hit>, Stopped> {
         let waiting = self.space.store.len() - self.expanded;
-        let is_large = self.expanded >= PARALLEL_STATES || pace.done() >= 64 * ROUND_WORK;
-        let threads = if is_large && 4 * waiting > self.share { pace.budget.threads().clamp(1, waiting) } else { 1 };
+        let is_large = self.expanded >= PARALLEL_STATES || meter.done() >= 64 * ROUND_WORK;
+        let threads = if is_large && 4 * waiting > self.share { meter.budget.threads().clamp(1, waiting) } else { 1 };
         let share = self.share.min(waiting.div_ceil(threads));
         let end = self.expanded + waiting.min(threads * share);
         self.workers.resize_with(threads.max(self.workers.len()), Worker::default);
         while let Some(overflow) = self.expand(goals, threads, share, end) {
-            self.space.widen(overflow, pace.budget)?;
+            self.space.widen(overflow, meter.budget)?;
         }
         let (mut hits, mut work) = (Vec::new(), 0);
         for position in 0..threads {
             match self.space.store.words() {
-                1 => self.merge(position, 1, pace),
-                words => self.merge(position, words, pace),
+                1 => self.merge(position, 1, meter),
+                words => self.merge(position, words, meter),
             }?;
             let worker = &mut self.workers[position];
             hits.append(&mut worker.hits);
             work += worker.work;
-            self.tally.enabled += worker.tally.enabled;
-            self.tally.fired += worker.tally.fired;
-            self.tally.transitions += worker.tally.transitions;
-            self.tally.failures += worker.tally.failures;
+            self.totals.enabled += worker.totals.enabled;
+            self.totals.fired += worker.totals.fired;
+            self.totals.transitions += worker.totals.transitions;
+            self.totals.failures += worker.totals.failures;
         }
         self.share = ((end - self.expanded) * ROUND_WORK / work.max(1)).clamp(1, 2 * self.share);
         self.expanded = end;
-        pace.tick(work / threads)?;
+        meter.tick(work / threads)?;
         Ok(hits)
     }
 
     fn expand(&mut self, goals: &[&Condition], threads: usize, share: usize, end: usize) -> Option<Overflow> {
         let job = &Job {
-            machine: &self.space.machine,
+            packed: &self.space.packed,
             store: &self.space.store,
-            scope: &self.scope,
+            successors: &self.successors,
             goals,
             wants_events: goals.iter().any(|goal| Slices::needs_events(goal)),
         };
@@ -144,12 +152,12 @@ impl<'a> Sweep<'a> {
     }
 
     #[inline(always)]
-    fn merge(&mut self, worker: usize, words: usize, pace: &Pace) -> Result<(), Stopped> {
+    fn merge(&mut self, worker: usize, words: usize, meter: &Meter) -> Result<(), Stopped> {
         const STRIDE: usize = 128;
         let (worker, store) = (&self.workers[worker], &mut self.space.store);
-        let keeps_parents = !matches!(self.scope, Scope::Census);
-        store.reserve(worker.found.len(), pace.budget)?;
-        reserve(&mut self.parents, if keeps_parents { worker.found.len() } else { 0 }, pace.budget)?;
+        let keeps_parents = !matches!(self.successors, Successors::Count);
+        store.reserve(worker.found.len(), meter.budget)?;
+        reserve(&mut self.parents, if keeps_parents { worker.found.len() } else { 0 }, meter.budget)?;
         for (states, parents) in worker.found.all().chunks(STRIDE * words).zip(worker.parents.chunks(STRIDE)) {
             store.prefetch(states, words);
             for (state, &parent) in states.chunks_exact(words).zip(parents) {
@@ -164,9 +172,9 @@ impl<'a> Sweep<'a> {
 
 /// What the threads of a round share.
 struct Job<'a> {
-    machine: &'a Machine<'a>,
+    packed: &'a PackedNetwork<'a>,
     store: &'a Store,
-    scope: &'a Scope,
+    successors: &'a Successors,
     goals: &'a [&'a Condition],
     wants_events: bool,
 }
@@ -178,7 +186,7 @@ struct Worker {
     found: Store,
     parents: Vec<Node>,
     hits: Vec<Hit>,
-    tally: Tally,
+    totals: Totals,
     work: usize,
     overflow: Option<Overflow>,
     events: Vec<EventId>,
@@ -195,7 +203,7 @@ impl Worker {
         self.hits.clear();
         self.batch.clear();
         self.sources.clear();
-        (self.tally, self.stubborn.work) = (Tally::default(), 0);
+        (self.totals, self.stubborn.work) = (Totals::default(), 0);
         // A length that the compiler knows turns copies and comparisons into single instructions.
         let outcome = match job.store.words() {
             1 => self.expand(job, nodes.clone(), 1),
@@ -203,26 +211,26 @@ impl Worker {
             words => self.expand(job, nodes.clone(), words),
         };
         self.overflow = outcome.err();
-        let states = self.tally.transitions as usize + nodes.len();
-        self.work = states * job.store.words().div_ceil(4) + self.tally.enabled as usize / 4 + self.stubborn.work;
+        let states = self.totals.transitions as usize + nodes.len();
+        self.work = states * job.store.words().div_ceil(4) + self.totals.enabled as usize / 4 + self.stubborn.work;
     }
 
     #[inline(always)]
     fn expand(&mut self, job: &Job, nodes: Range<usize>, words: usize) -> Result<(), Overflow> {
-        let machine = job.machine;
+        let packed = job.packed;
         let blocks = job.store.all()[nodes.start * words..nodes.end * words].chunks(64 * words);
         for (first, block) in nodes.step_by(64).zip(blocks) {
-            self.slices.begin(machine, job.wants_events);
+            self.slices.begin(packed, job.wants_events);
             for (lane, state) in block.chunks_exact(words).enumerate() {
-                machine.enabled(state, &mut self.events);
+                packed.enabled(state, &mut self.events);
                 self.slices.note(lane, self.events.iter().copied());
-                self.tally.enabled += self.events.len() as u64;
-                if let Scope::Stubborn(dependencies) = job.scope {
-                    self.stubborn.reduce(machine, dependencies, state, job.goals[0], &mut self.events);
+                self.totals.enabled += self.events.len() as u64;
+                if let Successors::Stubborn(dependencies) = job.successors {
+                    self.stubborn.reduce(packed, dependencies, state, job.goals[0], &mut self.events);
                 }
-                self.tally.fired += self.events.len() as u64;
+                self.totals.fired += self.events.len() as u64;
                 for &event in &self.events {
-                    machine.fire(state, event, &mut self.batch)?;
+                    packed.fire(state, event, &mut self.batch)?;
                 }
                 self.sources.resize(self.batch.len() / words, (first + lane) as Node);
                 if self.batch.len() >= BATCH_WORDS {
@@ -230,8 +238,10 @@ impl Worker {
                 }
             }
             for (goal, condition) in job.goals.iter().enumerate() {
-                let lanes = self.slices.holds(machine, block, condition);
-                self.hits.extend((lanes != 0).then_some(Hit { goal, first: first as Node, lanes }));
+                let lanes = self.slices.holds(packed, block, condition);
+                if lanes != 0 {
+                    self.hits.push(Hit { goal, first: first as Node, lanes });
+                }
             }
         }
         self.collect(job, words);
@@ -241,20 +251,20 @@ impl Worker {
     /// Keeps the successors in the batch that are new.
     #[inline(always)]
     fn collect(&mut self, job: &Job, words: usize) {
-        let skips_failures = matches!(job.scope, Scope::Census);
+        let skips_failures = matches!(job.successors, Successors::Count);
         job.store.sift(
             &self.batch,
             words,
             #[inline(always)]
             |position, state| {
-                if skips_failures && job.machine.has_failed(state) {
-                    self.tally.failures += 1;
+                if skips_failures && job.packed.has_failed(state) {
+                    self.totals.failures += 1;
                 } else if self.found.insert(&state[..words]).1 {
                     self.parents.push(self.sources[position]);
                 }
             },
         );
-        self.tally.transitions += self.sources.len() as u64;
+        self.totals.transitions += self.sources.len() as u64;
         self.batch.clear();
         self.sources.clear();
     }

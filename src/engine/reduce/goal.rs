@@ -4,7 +4,7 @@ use super::net::Net;
 use crate::model::{Condition, Effect, Linear, PlaceId};
 
 #[derive(Debug)]
-pub struct Aim {
+pub struct NetGoal {
     /// Comparisons joined by `All` and `Any`, so that it is monotone in each comparison.
     pub condition: Condition,
     /// The sum to raise; empty unless a bound is wanted.
@@ -15,7 +15,7 @@ pub struct Aim {
 
 /// In which directions a change to a place may help.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Wish {
+pub struct Polarity {
     pub high: bool,
     pub low: bool,
 }
@@ -23,7 +23,7 @@ pub struct Wish {
 /// What a place holds in every state that matters: a number more than another place, or than 0.
 pub type Equal = (Option<PlaceId>, i64);
 
-impl Aim {
+impl NetGoal {
     /// `None` if being stuck is mentioned other than as one of the things that must all be true.
     pub fn new(net: &Net, goal: &Condition, objective: Option<&Linear>) -> Option<Self> {
         let failed = at_least(net.error(), 1);
@@ -35,8 +35,10 @@ impl Aim {
         }
         let condition = rest.map_atoms(&mut |atom| match atom {
             Condition::Enabled(events) => {
-                let ways = events.iter().flat_map(|event| net.ways(event));
-                let ready = Condition::any(ways.map(|way| Condition::all(way.effects.iter().map(allows))));
+                let transitions_of = events.iter().flat_map(|event| net.transitions_of(event));
+                let ready = Condition::any(
+                    transitions_of.map(|transition| Condition::all(transition.effects.iter().map(allows))),
+                );
                 Condition::all([ready, !failed.clone()])
             }
             Condition::Failed => failed.clone(),
@@ -47,17 +49,17 @@ impl Aim {
     }
 
     /// By place.
-    pub fn wishes(&self, places: usize) -> Vec<Wish> {
-        let mut wishes = vec![Wish::default(); places];
+    pub fn polarities(&self, places: usize) -> Vec<Polarity> {
+        let mut polarities = vec![Polarity::default(); places];
         let sums = self
             .condition
             .atoms()
             .filter_map(|atom| if let Condition::NonNegative(sum) = atom { Some(sum) } else { None });
         for &(place, weight) in sums.chain([&self.objective]).flat_map(|sum| &sum.tokens) {
-            let wish = &mut wishes[place.index()];
-            *wish = Wish { high: wish.high || weight > 0, low: wish.low || weight < 0 };
+            let polarity = &mut polarities[place.index()];
+            *polarity = Polarity { high: polarity.high || weight > 0, low: polarity.low || weight < 0 };
         }
-        wishes
+        polarities
     }
 
     /// Replaces the places for which an equal is given. `None` if the numbers grow too large.

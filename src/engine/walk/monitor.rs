@@ -1,6 +1,6 @@
 //! Many conditions, evaluated together and kept up to date from step to step.
 //!
-//! Each distinct sum, and each set of events, has one meter. A meter that passes a threshold flips
+//! Each distinct sum, and each set of events, is one quantity. A quantity that passes a threshold flips
 //! a gate, which may flip its parent. Priority and ERROR are left out of account: whoever is told
 //! that a condition has become true must confirm it.
 
@@ -11,9 +11,9 @@ use rustc_hash::FxHashMap;
 use super::position::Position;
 use crate::model::{Condition, EventId, EventSet, Linear, PlaceId, StateId, Step, Table};
 
-/// What a meter reads.
+/// A number that conditions compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Reading<'a> {
+pub enum Quantity<'a> {
     Sum(&'a [(EventId, i64)], &'a [(PlaceId, i64)]),
     /// How many of these events are possible.
     Among(&'a EventSet),
@@ -28,9 +28,9 @@ const FAILURE: usize = 1;
 
 #[derive(Clone, Debug)]
 pub enum Kind {
-    /// True while the meter is at least `threshold`, or else while it is below.
+    /// True while the quantity is at least `threshold`, or else while it is below.
     Leaf {
-        meter: usize,
+        number: usize,
         threshold: i128,
         is_floor: bool,
     },
@@ -40,22 +40,22 @@ pub enum Kind {
 
 /// The gates of the conditions come first, in order.
 #[derive(Debug)]
-pub struct Circuit<'a> {
+pub struct Monitor<'a> {
     pub gates: Vec<Kind>,
-    pub readings: Vec<Reading<'a>>,
+    pub quantities: Vec<Quantity<'a>>,
     pub values: Vec<i128>,
-    /// By meter: the events that raise it through counters and counts, and by how much.
+    /// By quantity: the events that raise it through counters and counts, and by how much.
     pub raisers: Table<(EventId, i128)>,
     /// The conditions that have become true; for the reader to clear.
     pub hits: Vec<usize>,
     /// By gate: how many more children must become true. A leaf has 0 or 1.
-    lacks: Vec<i32>,
+    unmet: Vec<i32>,
     parents: Vec<Option<u32>>,
-    /// By meter.
+    /// By quantity.
     leaves: Table<u32>,
     /// By event: what it adds to each sum, local states aside.
     gains: Table<(u32, i128)>,
-    /// By event: the meters that count it while it is possible.
+    /// By event: the quantities that count it while it is possible.
     sets: Table<u32>,
     /// By place of a local state: its weight in each sum.
     weights: Table<(u32, i64)>,
@@ -69,8 +69,8 @@ pub type Wanted<'a> = (&'a Condition, Option<(&'a Linear, i128)>);
 struct Builder<'a> {
     gates: Vec<Kind>,
     parents: Vec<Option<u32>>,
-    readings: Vec<Reading<'a>>,
-    meters: FxHashMap<Reading<'a>, usize>,
+    quantities: Vec<Quantity<'a>>,
+    numbers: FxHashMap<Quantity<'a>, usize>,
 }
 
 impl<'a> Builder<'a> {
@@ -81,26 +81,26 @@ impl<'a> Builder<'a> {
         gates
     }
 
-    fn meter(&mut self, reading: Reading<'a>) -> usize {
-        *self.meters.entry(reading).or_insert_with(|| {
-            self.readings.push(reading);
-            self.readings.len() - 1
+    fn number(&mut self, quantity: Quantity<'a>) -> usize {
+        *self.numbers.entry(quantity).or_insert_with(|| {
+            self.quantities.push(quantity);
+            self.quantities.len() - 1
         })
     }
 
     fn at_least(&mut self, sum: &'a Linear, least: i128, is_floor: bool) -> Kind {
-        let meter = self.meter(Reading::Sum(&sum.counts, &sum.tokens));
-        Kind::Leaf { meter, threshold: least - i128::from(sum.constant), is_floor }
+        let number = self.number(Quantity::Sum(&sum.counts, &sum.tokens));
+        Kind::Leaf { number, threshold: least - i128::from(sum.constant), is_floor }
     }
 
     fn fill(&mut self, gate: usize, condition: &'a Condition, truth: bool) {
         self.gates[gate] = match condition {
             Condition::NonNegative(sum) => self.at_least(sum, 0, truth),
             Condition::Enabled(events) => {
-                Kind::Leaf { meter: self.meter(Reading::Among(events)), threshold: 1, is_floor: truth }
+                Kind::Leaf { number: self.number(Quantity::Among(events)), threshold: 1, is_floor: truth }
             }
-            Condition::Stuck => Kind::Leaf { meter: ACTIVITY, threshold: 1, is_floor: !truth },
-            Condition::Failed => Kind::Leaf { meter: FAILURE, threshold: 1, is_floor: truth },
+            Condition::Stuck => Kind::Leaf { number: ACTIVITY, threshold: 1, is_floor: !truth },
+            Condition::Failed => Kind::Leaf { number: FAILURE, threshold: 1, is_floor: truth },
             Condition::Not(inner) => return self.fill(gate, inner, !truth),
             Condition::All(parts) | Condition::Any(parts) => {
                 let children = self.allot(parts.len(), Some(gate));
@@ -111,11 +111,11 @@ impl<'a> Builder<'a> {
     }
 }
 
-impl<'a> Circuit<'a> {
+impl<'a> Monitor<'a> {
     pub fn new(wanted: &[Wanted<'a>], start: &Position) -> Self {
         let mut builder = Builder::default();
-        builder.meter(Reading::Activity);
-        builder.meter(Reading::Failure);
+        builder.number(Quantity::Activity);
+        builder.number(Quantity::Failure);
         for (root, &(condition, objective)) in builder.allot(wanted.len(), None).zip(wanted) {
             let Some((sum, least)) = objective else {
                 builder.fill(root, condition, true);
@@ -126,80 +126,86 @@ impl<'a> Circuit<'a> {
             builder.fill(children.start + 1, condition, true);
             builder.gates[root] = Kind::All(children);
         }
-        let Builder { gates, parents, readings, .. } = builder;
+        let Builder { gates, parents, quantities, .. } = builder;
 
         let rules = start.rules;
         let (counters, events) = (rules.network.counters().len(), rules.network.events().len());
         let (mut gains, mut raisers, mut sets, mut weights) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let (mut totals, mut touched) = (vec![0; events], Vec::new());
-        for (meter, reading) in readings.iter().enumerate() {
-            match *reading {
-                Reading::Among(events) => sets.extend(events.iter().map(|event| (event.index(), meter as u32))),
-                Reading::Sum(counts, tokens) => {
+        for (number, quantity) in quantities.iter().enumerate() {
+            match *quantity {
+                Quantity::Among(events) => sets.extend(events.iter().map(|event| (event.index(), number as u32))),
+                Quantity::Sum(counts, tokens) => {
                     let mut add = |event: EventId, gain: i128| {
                         totals[event.index()] += gain;
                         touched.push(event);
                     };
                     counts.iter().for_each(|&(event, weight)| add(event, weight.into()));
                     for &(place, weight) in tokens {
-                        weights.extend((place.index() >= counters).then_some((place.index(), (meter as u32, weight))));
+                        if place.index() >= counters {
+                            weights.push((place.index(), (number as u32, weight)));
+                        }
                         for &(event, change) in &rules.changers[place.index()] {
                             add(event, i128::from(weight) * i128::from(change));
                         }
                     }
                     for event in touched.drain(..) {
                         let gain = std::mem::take(&mut totals[event.index()]);
-                        gains.extend((gain != 0).then_some((event.index(), (meter as u32, gain))));
-                        raisers.extend((gain > 0).then_some((meter, (event, gain))));
+                        if gain != 0 {
+                            gains.push((event.index(), (number as u32, gain)));
+                        }
+                        if gain > 0 {
+                            raisers.push((number, (event, gain)));
+                        }
                     }
                 }
-                Reading::Activity | Reading::Failure => {}
+                Quantity::Activity | Quantity::Failure => {}
             }
         }
         let leaf = |(gate, kind): (usize, &Kind)| {
-            if let Kind::Leaf { meter, .. } = *kind { Some((meter, gate as u32)) } else { None }
+            if let Kind::Leaf { number, .. } = *kind { Some((number, gate as u32)) } else { None }
         };
         let leaves: Vec<_> = gates.iter().enumerate().filter_map(leaf).collect();
-        let mut circuit = Self {
-            values: readings.iter().map(|reading| reading.at(start)).collect(),
-            raisers: Table::new(readings.len(), &raisers),
+        let mut monitor = Self {
+            values: quantities.iter().map(|quantity| quantity.at(start)).collect(),
+            raisers: Table::new(quantities.len(), &raisers),
             hits: Vec::new(),
-            lacks: vec![0; gates.len()],
-            leaves: Table::new(readings.len(), &leaves),
+            unmet: vec![0; gates.len()],
+            leaves: Table::new(quantities.len(), &leaves),
             gains: Table::new(events, &gains),
             sets: Table::new(events, &sets),
             weights: Table::new(rules.network.place_count(), &weights),
             start: Default::default(),
             gates,
-            readings,
+            quantities,
             parents,
         };
-        for gate in (0..circuit.gates.len()).rev() {
+        for gate in (0..monitor.gates.len()).rev() {
             let count = |children: &Range<usize>, truth| {
-                children.clone().filter(|&child| circuit.holds(child) == truth).count() as i32
+                children.clone().filter(|&child| monitor.holds(child) == truth).count() as i32
             };
-            circuit.lacks[gate] = match &circuit.gates[gate] {
-                &Kind::Leaf { meter, threshold, is_floor } => {
-                    i32::from((circuit.values[meter] >= threshold) != is_floor)
+            monitor.unmet[gate] = match &monitor.gates[gate] {
+                &Kind::Leaf { number, threshold, is_floor } => {
+                    i32::from((monitor.values[number] >= threshold) != is_floor)
                 }
                 Kind::All(children) => count(children, false),
                 Kind::Any(children) => 1 - count(children, true),
             };
         }
-        circuit.start = (circuit.values.clone(), circuit.lacks.clone());
-        circuit
+        monitor.start = (monitor.values.clone(), monitor.unmet.clone());
+        monitor
     }
 
     /// Goes back to the position for which it was built.
     pub fn reset(&mut self) {
         self.values.copy_from_slice(&self.start.0);
-        self.lacks.copy_from_slice(&self.start.1);
+        self.unmet.copy_from_slice(&self.start.1);
         self.hits.clear();
     }
 
     #[inline]
     pub fn holds(&self, gate: usize) -> bool {
-        self.lacks[gate] <= 0
+        self.unmet[gate] <= 0
     }
 
     /// The gate that compares a bound's objective.
@@ -208,11 +214,11 @@ impl<'a> Circuit<'a> {
     }
 
     /// Asks for more of a bound's objective than it has now.
-    pub fn raise_the_bar(&mut self, root: usize) {
+    pub fn raise_threshold(&mut self, root: usize) {
         let gate = self.objective_gate(root);
-        if let Kind::Leaf { meter, threshold, .. } = &mut self.gates[gate] {
-            *threshold = self.values[*meter] + 1;
-            if self.start.1[gate] == 0 && self.start.0[*meter] < *threshold {
+        if let Kind::Leaf { number, threshold, .. } = &mut self.gates[gate] {
+            *threshold = self.values[*number] + 1;
+            if self.start.1[gate] == 0 && self.start.0[*number] < *threshold {
                 self.start.1[gate] += 1;
                 self.start.1[root] += 1;
             }
@@ -225,8 +231,8 @@ impl<'a> Circuit<'a> {
     pub fn follow(&mut self, position: &mut Position, step: &Step, times: i64) {
         let mut work = 0;
         for slot in 0..self.gains[step.event.index()].len() {
-            let (meter, gain) = self.gains[step.event.index()][slot];
-            work += self.add(meter as usize, if times == 1 { gain } else { gain.saturating_mul(times.into()) });
+            let (number, gain) = self.gains[step.event.index()][slot];
+            work += self.add(number as usize, if times == 1 { gain } else { gain.saturating_mul(times.into()) });
         }
         for (event, is_possible) in position.flips.drain(..) {
             for slot in 0..self.sets[event.index()].len() {
@@ -240,8 +246,8 @@ impl<'a> Circuit<'a> {
                     if state != StateId::ERROR {
                         let place = network.place_of(participant.automaton, state).index();
                         for slot in 0..self.weights[place].len() {
-                            let (meter, weight) = self.weights[place][slot];
-                            work += self.add(meter as usize, i128::from(weight) * i128::from(sign));
+                            let (number, weight) = self.weights[place][slot];
+                            work += self.add(number as usize, i128::from(weight) * i128::from(sign));
                         }
                     }
                 }
@@ -253,12 +259,12 @@ impl<'a> Circuit<'a> {
     }
 
     #[inline]
-    fn add(&mut self, meter: usize, change: i128) -> usize {
-        let value = self.values[meter] + change;
-        self.values[meter] = value;
-        let leaves = self.leaves[meter].len();
+    fn add(&mut self, number: usize, change: i128) -> usize {
+        let value = self.values[number] + change;
+        self.values[number] = value;
+        let leaves = self.leaves[number].len();
         for slot in 0..leaves {
-            let gate = self.leaves[meter][slot] as usize;
+            let gate = self.leaves[number][slot] as usize;
             if let Kind::Leaf { threshold, is_floor, .. } = self.gates[gate]
                 && ((value >= threshold) == is_floor) != self.holds(gate)
             {
@@ -270,11 +276,12 @@ impl<'a> Circuit<'a> {
 
     fn flip(&mut self, mut gate: usize, truth: bool) {
         loop {
-            self.lacks[gate] += if truth { -1 } else { 1 };
+            self.unmet[gate] += if truth { -1 } else { 1 };
             match self.parents[gate] {
-                _ if self.lacks[gate] != i32::from(!truth) => return,
+                _ if self.unmet[gate] != i32::from(!truth) => return,
                 Some(parent) => gate = parent as usize,
-                None => return self.hits.extend(truth.then_some(gate)),
+                None if truth => return self.hits.push(gate),
+                None => return,
             }
         }
     }
@@ -290,26 +297,26 @@ impl<'a> Circuit<'a> {
             Kind::Any(children) => {
                 children.clone().map(|child| self.distance(child, position, work)).min().unwrap_or(u64::MAX)
             }
-            &Kind::Leaf { meter, is_floor: true, .. } if let Reading::Among(events) = self.readings[meter] => {
+            &Kind::Leaf { number, is_floor: true, .. } if let Quantity::Among(events) = self.quantities[number] => {
                 *work += events.iter().len();
-                let nearest = events.iter().min_by_key(|event| position.lacks[event.index()]);
+                let nearest = events.iter().min_by_key(|event| position.unmet[event.index()]);
                 let guards = nearest.iter().flat_map(|event| &position.rules.guards[event.index()]);
                 guards.map(|guard| guard.gap(&position.cells).max(0).unsigned_abs()).fold(0, u64::saturating_add).max(1)
             }
-            &Kind::Leaf { meter, threshold, is_floor } => {
-                u64::try_from(threshold.abs_diff(self.values[meter]) + u128::from(!is_floor)).unwrap_or(u64::MAX)
+            &Kind::Leaf { number, threshold, is_floor } => {
+                u64::try_from(threshold.abs_diff(self.values[number]) + u128::from(!is_floor)).unwrap_or(u64::MAX)
             }
         }
     }
 }
 
-impl Reading<'_> {
+impl Quantity<'_> {
     fn at(&self, start: &Position) -> i128 {
         match *self {
             Self::Sum(_, tokens) => {
                 tokens.iter().map(|&(place, weight)| i128::from(weight) * i128::from(start.cells[place.index()])).sum()
             }
-            Self::Among(events) => events.iter().filter(|event| start.lacks[event.index()] == 0).count() as i128,
+            Self::Among(events) => events.iter().filter(|event| start.unmet[event.index()] == 0).count() as i128,
             Self::Activity => start.possible.len() as i128,
             Self::Failure => 0,
         }

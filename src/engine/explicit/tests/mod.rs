@@ -1,24 +1,74 @@
 //! The engine against the oracle, on random networks.
 
+mod oracle;
+
 use std::sync::Arc;
+use std::time::Duration;
 
 use itertools::Itertools;
+use oracle::Oracle;
 use proptest::prelude::*;
-use quipu::engine::explicit::pace::Pace;
-use quipu::engine::explicit::space::Machine;
-use quipu::engine::explicit::stubborn::Dependencies;
-use quipu::engine::explicit::sweep::{Scope, Sweep};
-use quipu::engine::explicit::{Census, explore};
-use quipu::model::trace::{Witness, replay};
-use quipu::model::{
-    Automaton, Check, Condition, Event, EventId, EventSet, Fairness, Interval, Linear, LocalArc, LtlQuery, Network,
-    Query, Restatement, Scenario, StateId, Valuation,
-};
-use quipu::portfolio::{Value, Verdict};
 
-use super::oracle::Oracle;
-use super::{ample, decide, decide_all};
-use crate::random::{Dice, FINITE, Form, SCENARIOS, checks, dice, networks, seeded};
+use super::bfs::{Bfs, Successors};
+use super::space::PackedNetwork;
+use super::stubborn::Dependencies;
+use super::{StateCount, explore};
+use crate::engine::{Budget, Meter, Outcome, Value, Verdict};
+use crate::model::trace::{Witness, replay};
+use crate::model::{
+    Automaton, Check, Condition, Counter, Effect, Event, EventId, EventSet, Fairness, Interval, Linear, LocalArc,
+    LtlQuery, Network, PlaceId, Query, Restatement, Scenario, StateId, Valuation,
+};
+use crate::portfolio::Board;
+use crate::testing::random::{Dice, FINITE, Form, SCENARIOS, checks, dice, networks, searched as decide, seeded};
+
+/// A budget that no test uses up.
+fn ample() -> Budget {
+    Budget::alone(Duration::from_secs(3600), 1, usize::MAX)
+}
+
+fn decide_all(checks: Vec<Check>, counterexamples: usize) -> Vec<Outcome> {
+    let indices: Vec<_> = (0..checks.len()).collect();
+    let board = Board::new(checks, counterexamples);
+    super::decide(&board, &indices, &ample());
+    indices.into_iter().map(|index| board.outcome(index, None)).collect()
+}
+
+/// A net with transitions as lists of (place, taken, given).
+fn net(initial: &[i64], transitions: &[&[(usize, i64, i64)]]) -> Arc<Network> {
+    let counter = |(number, &initial)| Counter { name: format!("p{number}"), initial };
+    let effect = |&(place, taken, given): &(usize, i64, i64)| Effect {
+        counter: PlaceId::new(place),
+        at_least: taken,
+        at_most: None,
+        change: given - taken,
+    };
+    let event = |(number, arcs): (usize, &&[_])| Event {
+        name: format!("t{number}"),
+        effects: arcs.iter().map(effect).collect(),
+        ..Event::default()
+    };
+    let events = transitions.iter().enumerate().map(event).collect();
+    Arc::new(Network::new(events, Vec::new(), initial.iter().enumerate().map(counter).collect()))
+}
+
+fn marked(place: usize) -> Condition {
+    Condition::at_least(Linear { tokens: vec![(PlaceId::new(place), 1)], ..Linear::default() }, 1)
+}
+
+#[test]
+fn a_repeated_step_is_written_once() {
+    let network = net(&[1, 0], &[&[(0, 1, 2)], &[(0, 7000, 0), (1, 0, 1)]]);
+    let outcome = decide(&Check::new(network.clone(), Query::always(!marked(1))));
+    assert_eq!(outcome.witnesses[0].text(&network), "(t0)^6999 t1");
+}
+
+#[test]
+fn a_counter_past_63_bits_ends_the_search_without_a_verdict() {
+    let network = net(&[1 << 61, 20, 0], &[&[(0, 0, 1 << 61), (1, 1, 0)]]);
+    let outcome = decide(&Check::new(network, Query::always(!marked(2))));
+    assert!(outcome.verdict == Verdict::Unknown && outcome.note.contains("63 bits"), "{outcome:?}");
+}
 
 /// A random run, cut off where it ends or at a return to an earlier state.
 fn random_lasso(oracle: &Oracle, dice: &mut fastrand::Rng) -> Witness {
@@ -62,7 +112,7 @@ fn assert_trace_is_shortest(events: usize, automata: Vec<Automaton>, intervals: 
     let events = (0..events).map(|number| Event { name: format!("e{number}"), ..Event::default() }).collect();
     let network = Arc::new(Network::new(events, automata, Vec::new()));
     let scenario = Scenario { intervals, lasso: None };
-    let (shortest, _) = Oracle::new(&network).unwrap().fit(&scenario, &Linear::default()).unwrap();
+    let shortest = Oracle::new(&network).unwrap().fit(&scenario, &Linear::default()).unwrap().shortest;
     let outcome = decide(&Check::new(network, Query::Never(vec![scenario])));
     assert_eq!(outcome.witnesses[0].length(), shortest as i128);
 }
@@ -97,30 +147,30 @@ proptest! {
     #![proptest_config(seeded(1000))]
 
     #[test]
-    fn the_census_counts_what_the_reference_semantics_reaches(network in networks(FINITE)) {
+    fn explore_counts_what_the_reference_semantics_reaches(network in networks(FINITE)) {
         let Some(oracle) = Oracle::new(&network) else { return Ok(()) };
         let points: Vec<_> = (0..oracle.graph.nodes.len()).map(|state| oracle.at(state)).collect();
         let stuck = |proper| points.iter().filter(|at| at.stuck() && network.termination.holds(*at) == proper).count();
         let failed = points.iter().filter(|at| at.failed()).count();
-        let expected = Census {
+        let expected = StateCount {
             states: (points.len() - failed - stuck(true).saturating_sub(1)) as u64,
             transitions: oracle.graph.edges.iter().map(Vec::len).sum::<usize>() as u64,
             deadlock: stuck(false) > 0,
             error: failed > 0,
         };
-        prop_assert_eq!(explore(&network, &ample(1)), Ok(expected));
+        prop_assert_eq!(explore(&network, &ample()), Ok(expected));
     }
 
     #[test]
     fn stubborn_sets_lose_no_goal(mut dice in dice()) {
         let network = dice.network(FINITE);
         let Some((oracle, dependencies)) = Oracle::new(&network).zip(Dependencies::new(&network)) else { return Ok(()) };
-        let (machine, scope) = (Arc::new(Machine::new(&network, &[])), Scope::Stubborn(Arc::new(dependencies)));
+        let (packed, successors) = (Arc::new(PackedNetwork::new(&network, &[])), Successors::Stubborn(Arc::new(dependencies)));
         let random: Vec<_> = (0..6).map(|_| dice.condition(&network, false, 2)).collect();
         for goal in random.iter().chain([&Condition::Stuck, &Condition::Failed]) {
-            let (mut sweep, budget, mut is_met) = (Sweep::new(machine.clone(), scope.clone()), ample(1), false);
-            while !sweep.is_complete() {
-                is_met |= !sweep.round(&[goal], &Pace::new(&budget)).unwrap().is_empty();
+            let (mut bfs, budget, mut is_met) = (Bfs::new(packed.clone(), successors.clone()), ample(), false);
+            while !bfs.is_complete() {
+                is_met |= !bfs.round(&[goal], &Meter::new(&budget)).unwrap().is_empty();
             }
             let expected = (0..oracle.graph.nodes.len()).any(|state| goal.holds(&oracle.at(state)));
             prop_assert_eq!(is_met, expected, "{:?} in {:?}", goal, network);
@@ -137,19 +187,22 @@ proptest! {
         if outcome.verdict == Verdict::Unknown {
             prop_assert!(outcome.note.contains("no bound either way") && !outcome.note.contains("replay"), "{}", outcome.note);
             prop_assert!(fit.is_none() || matches!(check.query, Query::Bound(_)));
-        } else if let Some((shortest, value)) = fit {
+        } else if let Some(fit) = fit {
             prop_assert!(!outcome.witnesses.is_empty());
             match (&check.query, outcome.value) {
                 (Query::Bound(bound), Some(Value::Exact(found))) => {
-                    let greatest = if bound.negated { -found } else { found };
-                    prop_assert!(value <= greatest);
+                    let found = if bound.negated { -found } else { found };
+                    prop_assert!(fit.greatest == Some(found) || !fit.is_complete && fit.greatest.is_some_and(|most| most < found));
                 }
-                (Query::Bound(_), _) => {}
+                (Query::Bound(_), value) => {
+                    prop_assert_eq!(value, Some(Value::Unbounded));
+                    prop_assert!(fit.greatest.is_none() || !fit.is_complete);
+                }
                 _ => {
                     // The manual exempts traces that repeat a cycle and are longer than 100 steps.
                     let trace = &outcome.witnesses[0];
                     let is_exempt = trace.length() > 100 && trace.blocks().any(|block| block.times > 1);
-                    prop_assert!(is_exempt || trace.length() <= shortest as i128);
+                    prop_assert!(is_exempt || trace.length() <= fit.shortest as i128);
                 }
             }
         }
@@ -160,7 +213,7 @@ proptest! {
         let network = Arc::new(dice.network(FINITE));
         let forms = [Form::State, Form::State, Form::Deadlock, Form::Progress, Form::Ctl, Form::Ctl, Form::Ltl];
         let checks: Vec<_> = forms.map(|form| Check::new(network.clone(), dice.query(&network, form))).into();
-        for (check, together) in checks.iter().zip(decide_all(checks.clone(), 3, &ample(1))) {
+        for (check, together) in checks.iter().zip(decide_all(checks.clone(), 3)) {
             prop_assert_ne!(together.verdict, Verdict::Unknown, "{}", together.note);
             prop_assert_eq!(together.verdict, decide(check).verdict);
         }

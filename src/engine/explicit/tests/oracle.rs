@@ -3,16 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::Hash;
 
-use itertools::Itertools;
-use petgraph::graph::DiGraph;
-use quipu::model::trace::Runner;
-use quipu::model::{
+use crate::model::trace::Runner;
+use crate::model::{
     Condition, Ctl, EventId, EventSet, Fairness, Lasso, Linear, Marking, Network, Paths, Progress, Scenario, Step,
 };
+use itertools::Itertools;
+use petgraph::graph::DiGraph;
 
 /// Runs on which a sum of counts strays further from zero are not followed.
 const WINDOW: i128 = 9;
 const MOST_POINTS: usize = 5000;
+const INFINITE: i128 = 1 << 100;
 
 /// What is reachable, in order of distance.
 pub struct Reached<T> {
@@ -44,6 +45,15 @@ fn reach<T: Clone + Eq + Hash>(starts: Vec<T>, successors: impl Fn(&T) -> Vec<(S
 
 /// A state, an interval, and the value of each sum of counts in it.
 type Point = (usize, usize, Vec<i128>);
+
+/// What is known of the runs that fit a scenario.
+pub struct Fit {
+    pub shortest: usize,
+    /// The greatest value of the objective; `None` if there is no limit.
+    pub greatest: Option<i128>,
+    /// Whether every run was followed.
+    pub is_complete: bool,
+}
 
 pub struct Oracle<'a> {
     pub network: &'a Network,
@@ -81,8 +91,7 @@ impl<'a> Oracle<'a> {
         settled == Condition::TRUE
     }
 
-    /// Some of the runs that fit: the length of the shortest, and the greatest objective.
-    pub fn fit(&self, scenario: &Scenario, objective: &Linear) -> Option<(usize, i128)> {
+    pub fn fit(&self, scenario: &Scenario, objective: &Linear) -> Option<Fit> {
         let end = scenario.intervals.len();
         let mut conditions: Vec<_> = scenario.intervals.iter().map(|interval| &interval.condition).collect();
         conditions[end - 1] = scenario.lasso.as_ref().map_or(conditions[end - 1], |last| &last.eventually_always);
@@ -90,7 +99,7 @@ impl<'a> Oracle<'a> {
             let sums = condition
                 .atoms()
                 .filter_map(|atom| if let Condition::NonNegative(sum) = atom { Some(sum) } else { None });
-            std::iter::once(objective).chain(sums).cloned().collect()
+            sums.cloned().collect()
         };
         let sums: Vec<_> = conditions.iter().map(|condition| sums_of(condition)).collect();
         let holds = |point: &Point| self.holds(conditions[point.1], &sums[point.1].iter().collect_vec(), point);
@@ -101,7 +110,8 @@ impl<'a> Oracle<'a> {
                 may_stop.then(|| (point.0, point.1 + 1, vec![0; sums[point.1 + 1].len()]))
             })
         };
-        let begin = |state, interval| (state, interval, vec![0; sums.get(interval).map_or(1, Vec::len)]);
+        let begin = |state, interval| (state, interval, vec![0; sums.get(interval).map_or(0, Vec::len)]);
+        let is_cut = std::cell::Cell::new(false);
         let points = reach(onwards(begin(0, 0)).collect(), |(state, position, values)| {
             let Some(interval) = scenario.intervals.get(*position) else { return Vec::new() };
             let mut targets = Vec::new();
@@ -111,6 +121,7 @@ impl<'a> Oracle<'a> {
                 let values = values.iter().zip(&sums[*position]).map(|(value, sum)| value + i128::from(weight(sum)));
                 let next = (*to, *position, values.collect_vec());
                 let closes = interval.last.as_ref().is_some_and(|last| last.contains(step.event)) && holds(&next);
+                is_cut.set(is_cut.get() || next.2.iter().any(|value| value.abs() > WINDOW));
                 let goes_on =
                     !interval.without.contains(step.event) && next.2.iter().all(|value| value.abs() <= WINDOW);
                 let arrivals = closes.then(|| begin(*to, position + 1)).into_iter().chain(goes_on.then_some(next));
@@ -122,11 +133,19 @@ impl<'a> Oracle<'a> {
             point.1 == end || point.1 + 1 == end && scenario.intervals[point.1].last.is_none() && holds(point)
         };
         let finals = (0..points.nodes.len()).filter(|&number| is_final(&points.nodes[number])).collect_vec();
+        let is_complete = !is_cut.get() && points.nodes.len() < MOST_POINTS;
         if let Some(lasso) = &scenario.lasso {
-            return self.has_fair_cycle(&points, &finals, lasso).then_some((usize::MAX, 0));
+            let fit = Fit { shortest: usize::MAX, greatest: None, is_complete };
+            return self.has_fair_cycle(&points, &finals, lasso).then_some(fit);
         }
-        let value = |&number: &usize| points.nodes[number].2[0] + objective.value(&self.at(points.nodes[number].0));
-        finals.first().map(|&first| points.depths[first]).zip(finals.iter().map(value).max())
+        let shortest = points.depths[*finals.first()?];
+        let counted = longest_paths(&points, end - 1, objective);
+        let value = |&number: &usize| counted[number] + objective.value(&self.at(points.nodes[number].0));
+        Some(Fit {
+            shortest,
+            greatest: finals.iter().map(value).max().filter(|&most| most < INFINITE / 2),
+            is_complete,
+        })
     }
 
     fn has_fair_cycle(&self, points: &Reached<Point>, allowed: &[usize], lasso: &Lasso) -> bool {
@@ -195,6 +214,29 @@ impl<'a> Oracle<'a> {
             }
         }
     }
+}
+
+/// The most that the objective's counts in one interval add up to at each point, by Bellman and Ford.
+fn longest_paths(points: &Reached<Point>, interval: usize, objective: &Linear) -> Vec<i128> {
+    let mut values = points.depths.iter().map(|&depth| if depth == 0 { 0 } else { -INFINITE }).collect_vec();
+    for round in 0.. {
+        let mut has_changed = false;
+        for (from, edges) in points.edges.iter().enumerate() {
+            for (step, to) in edges {
+                let weight =
+                    objective.counts.iter().find(|term| term.0 == step.event && points.nodes[from].1 == interval);
+                let value = values[from] + weight.map_or(0, |term| i128::from(term.1));
+                if value > values[*to] && values[*to] < INFINITE {
+                    values[*to] = if round > values.len() { INFINITE } else { value };
+                    has_changed = true;
+                }
+            }
+        }
+        if !has_changed {
+            break;
+        }
+    }
+    values
 }
 
 /// The strongly connected components among some nodes, each with the events inside it.
