@@ -2,38 +2,58 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::document::{self, ArcKind, Final, Named, Parts, Reference};
-use super::xml::{Element, NUMBER_LIMIT, Read};
-use super::{Net, Node};
-use crate::model::{Condition, Counter, Effect, Event, EventId, Linear, Network, PlaceId};
+use super::parts::{self, ArcKind, Final, Parts, Reference, unsupported};
+use super::xml::{Element, Fault, NUMBER_LIMIT, Read};
+use super::{Net, Node, names};
+use crate::model::{Condition, Counter, Effect, Event, EventId, EventSet, Linear, Network, PlaceId};
 
 type Nodes = FxHashMap<Box<str>, Node>;
 
-pub(super) fn net(parts: Parts) -> Read<Net> {
+/// Places and transitions are numbered in the order of the file, which stored certificates rely on.
+pub(super) fn net(parts: &Parts) -> Read<Net> {
+    if let Some(label) = parts.first_colour() {
+        return Err(unsupported(&label, format!("coloured nets (<{}>)", label.name)));
+    }
+    let places = parts.places.iter().map(|place| &place.node).collect_vec();
+    let transitions = parts.transitions.iter().map(|transition| &transition.node).collect_vec();
     let place = |index| Node::Place(PlaceId::new(index));
     let transition = |index| Node::Transition(EventId::new(index));
     let mut nodes = Nodes::default();
-    nodes.reserve(parts.places.len() + parts.transitions.len());
-    for (index, named) in parts.places.iter().enumerate() {
+    nodes.reserve(places.len() + transitions.len());
+    for (index, named) in places.iter().enumerate() {
         declare(&mut nodes, &named.element, &named.id, place(index))?;
     }
-    for (index, named) in parts.transitions.iter().enumerate() {
+    for (index, named) in transitions.iter().enumerate() {
         declare(&mut nodes, &named.element, &named.id, transition(index))?;
     }
     resolve_references(&mut nodes, &parts.references)?;
 
-    let mut respelled = Vec::new();
-    let counters = names(&parts.places, place, &nodes, &mut respelled).into_iter().zip(&parts.tokens);
-    let counters = counters.map(|(name, tokens)| Counter { name, initial: tokens.initial }).collect();
-    let events =
-        names(&parts.transitions, transition, &nodes, &mut respelled).into_iter().zip(effects(&parts, &nodes)?);
-    let events = events.map(|(name, effects)| Event { name, internal: false, effects }).collect();
+    let (place_names, other) = names::choose(&places, |id| matches!(nodes.get(id), Some(Node::Place(_))));
+    let mut respelled = other.into_iter().map(|(name, index)| (name, place(index))).collect_vec();
+    let (event_names, other) = names::choose(&transitions, |id| matches!(nodes.get(id), Some(Node::Transition(_))));
+    respelled.extend(other.into_iter().map(|(name, index)| (name, transition(index))));
+
+    let counters = place_names.into_iter().zip(&parts.places);
+    let counters = counters.map(|(name, place)| Counter { name, initial: place.initial }).collect();
+    let events = event_names.into_iter().zip(effects(parts, &nodes)?);
+    let events = events.map(|(name, effects)| Event { name, effects, ..Event::default() }).collect();
     let mut network = Network::new(events, Vec::new(), counters);
+    network.preferred = preferred(parts)?;
     let endings = parts.final_markings.iter().map(|marking| exactly(marking, &nodes, parts.places.len()));
     network.termination = Condition::any(endings.collect::<Read<Vec<_>>>()?);
-    Ok(Net { id: parts.id, network: Arc::new(network), nodes, respelled })
+    Ok(Net { id: parts.id.clone(), network: Arc::new(network), warnings: Vec::new(), nodes, respelled })
+}
+
+fn preferred(parts: &Parts) -> Read<EventSet> {
+    let priorities = || parts.transitions.iter().map(|transition| transition.priority);
+    match priorities().dedup().sorted().dedup().collect_vec()[..] {
+        [] | [_] => Ok(EventSet::default()),
+        [_, high] => Ok(priorities().positions(|own| own == high).map(EventId::new).collect()),
+        _ => Err(unsupported(&parts.transitions[0].node.element, "nets with more than two priorities")),
+    }
 }
 
 fn declare(nodes: &mut Nodes, element: &Element, id: &str, node: Node) -> Read<()> {
@@ -62,38 +82,13 @@ fn resolve_references(nodes: &mut Nodes, references: &[Reference]) -> Read<()> {
         }
         let node = find(nodes, &last.element, &last.target)?;
         for link in chain {
-            if matches!(node, Node::Place(_)) != (link.element.name == "referencePlace") {
+            if matches!(node, Node::Place(_)) != link.is_place {
                 return Err(link.element.fault(format!("`{}` refers to a node of the other kind", link.id)));
             }
             nodes.insert((*link.id).into(), node);
         }
     }
     Ok(())
-}
-
-/// A node goes by its name, made into one word for traces, unless that could mean another node of
-/// its kind. Then it goes by its id.
-fn names(all: &[Named], node: fn(usize) -> Node, nodes: &Nodes, respelled: &mut Vec<(String, Node)>) -> Vec<String> {
-    let breaks_a_trace = |letter: char| letter.is_whitespace() || letter.is_control() || "()^\"".contains(letter);
-    let word = |named: &Named| {
-        (!named.name.is_empty() && named.name != named.id).then(|| named.name.replace(breaks_a_trace, "_"))
-    };
-    let words: Vec<_> = all.iter().map(word).collect();
-    let mut uses = FxHashMap::<&str, usize>::default();
-    words.iter().flatten().for_each(|word| *uses.entry(word).or_default() += 1);
-    let is_id = |text: &str| {
-        nodes.get(text).is_some_and(|other| matches!(other, Node::Place(_)) == matches!(node(0), Node::Place(_)))
-    };
-    let choose = |(index, (named, word)): (usize, (&Named, &Option<String>))| match word {
-        Some(word) if uses[word.as_str()] == 1 && !is_id(word) => {
-            if *word != named.name && !is_id(&named.name) {
-                respelled.push((named.name.to_string(), node(index)));
-            }
-            word.clone()
-        }
-        _ => named.id.to_string(),
-    };
-    all.iter().zip(&words).enumerate().map(choose).collect()
 }
 
 /// What the arcs between one transition and one place add up to.
@@ -131,12 +126,14 @@ fn effects(parts: &Parts, nodes: &Nodes) -> Read<Vec<Vec<Effect>>> {
                 ArcKind::Normal => bundle.given += arc.weight,
                 ArcKind::Read => bundle.read = bundle.read.max(arc.weight),
                 ArcKind::Inhibitor => bundle.limit(arc.weight - 1),
+                ArcKind::ZeroTest => bundle.limit(0),
+                ArcKind::Reset => return Err(unsupported(&arc.element, "reset arcs")),
             }
             if bundle.taken.max(bundle.given) > NUMBER_LIMIT {
                 return Err(arc.element.too_large());
             }
         }
-        effects[event.index()].push(bundle.effect(counter, parts.tokens[counter.index()].capacity));
+        effects[event.index()].push(bundle.effect(counter, parts.places[counter.index()].capacity));
     }
     Ok(effects)
 }
@@ -158,7 +155,7 @@ impl Bundle {
     }
 }
 
-fn joins_two(arc: &document::Arc, kind: &str) -> super::xml::Fault {
+fn joins_two(arc: &parts::Arc, kind: &str) -> Fault {
     arc.element.fault(format!("this arc joins two {kind}, `{}` and `{}`", arc.source, arc.target))
 }
 

@@ -1,6 +1,7 @@
 //! The syntax of the contest's formula files.
 
-use super::xml::{Cursor, Element, NUMBER_LIMIT, Read};
+use super::arithmetic::Number;
+use super::xml::{Cursor, Element, Read};
 use super::{Net, Node};
 use crate::model::{Condition, Linear, Paths};
 
@@ -28,7 +29,8 @@ pub(super) struct Property<'a> {
     pub question: Examination,
 }
 
-pub(super) fn read<'a>(cursor: &mut Cursor<'a>, net: &Net) -> Read<Vec<Property<'a>>> {
+pub(super) fn read<'a>(text: &'a str, net: &Net) -> Read<Vec<Property<'a>>> {
+    let cursor = &mut Cursor::new(text)?;
     let root = cursor.root("property-set")?;
     let mut reader = Reader { cursor, net };
     let properties = reader.children(|reader, element| match element.name {
@@ -39,7 +41,8 @@ pub(super) fn read<'a>(cursor: &mut Cursor<'a>, net: &Net) -> Read<Vec<Property<
     if properties.is_empty() { Err(root.fault("the file has no <property>")) } else { Ok(properties) }
 }
 
-pub(super) fn ids(cursor: &mut Cursor) -> Read<Vec<String>> {
+pub(super) fn ids(text: &str) -> Read<Vec<String>> {
+    let mut cursor = Cursor::new(text)?;
     cursor.root("property-set")?;
     let mut ids = Vec::new();
     while cursor.child()?.is_some() {
@@ -55,6 +58,7 @@ struct Reader<'a, 'b> {
     net: &'b Net,
 }
 
+type Operation = fn(Number, Number, &Element) -> Read<Number>;
 type Rule<'a, 'b, T> = fn(&mut Reader<'a, 'b>, Element<'a>) -> Read<T>;
 
 impl<'a, 'b> Reader<'a, 'b> {
@@ -124,13 +128,13 @@ impl<'a, 'b> Reader<'a, 'b> {
     }
 
     fn atom(&mut self, element: Element<'a>) -> Read<Condition> {
-        let comparison: fn(Linear) -> Condition = match element.name {
-            "integer-le" => |excess| !Condition::at_least(excess, 1),
-            "integer-lt" => |excess| !Condition::at_least(excess, 0),
-            "integer-ge" => |excess| Condition::at_least(excess, 0),
-            "integer-gt" => |excess| Condition::at_least(excess, 1),
-            "integer-eq" => is_zero,
-            "integer-ne" => |excess| !is_zero(excess),
+        // The least and the greatest value of the left side minus the right.
+        let (least, greatest) = match element.name {
+            "integer-le" => (None, Some(0)),
+            "integer-lt" => (None, Some(-1)),
+            "integer-ge" => (Some(0), None),
+            "integer-gt" => (Some(1), None),
+            "integer-eq" | "integer-ne" => (Some(0), Some(0)),
             "is-fireable" => {
                 let events = self.children(|reader, child| match reader.node(child)? {
                     Node::Transition(event) => Ok(event),
@@ -146,25 +150,28 @@ impl<'a, 'b> Reader<'a, 'b> {
             "true" | "false" => return self.cursor.skip().map(|()| Condition::constant(element.name == "true")),
             other => return Err(element.fault(format!("<{other}> is not supported as a formula"))),
         };
-        let [left, right] = self.operands(element, Self::sum)?;
-        add(element, left, right.negated()).map(comparison)
+        let [left, right] = self.operands(element, Self::number)?;
+        let difference = left.minus(right, &element)?;
+        let low = least.map(|least| difference.at_least(least, &element));
+        let high = greatest.map(|greatest| difference.at_least(greatest + 1, &element).map(|above| !above));
+        let within = Condition::all(low.into_iter().chain(high).collect::<Read<Vec<_>>>()?);
+        Ok(if element.name == "integer-ne" { !within } else { within })
     }
 
-    fn sum(&mut self, element: Element<'a>) -> Read<Linear> {
-        match element.name {
-            "tokens-count" => self.tokens(),
-            "integer-constant" => {
-                Ok(Linear { constant: element.integer(&self.cursor.text(&element)?)?, ..Linear::default() })
-            }
-            "integer-sum" => {
-                self.children(Self::sum)?.into_iter().try_fold(Linear::default(), |sum, term| add(element, sum, term))
-            }
-            "integer-difference" => {
-                let [left, right] = self.operands(element, Self::sum)?;
-                add(element, left, right.negated())
-            }
-            other => Err(element.fault(format!("<{other}> is not supported as a number"))),
-        }
+    fn number(&mut self, element: Element<'a>) -> Read<Number> {
+        let (operation, neutral): (Operation, _) = match element.name {
+            "tokens-count" => return self.tokens().map(Number::from),
+            "integer-constant" => return element.integer(&self.cursor.text(&element)?).map(Number::constant),
+            "integer-sum" => (Number::plus, Some(0)),
+            "integer-product" => (Number::times, Some(1)),
+            "integer-difference" => (Number::minus, None),
+            "integer-division" => (Number::over, None),
+            other => return Err(element.fault(format!("<{other}> is not supported as a number"))),
+        };
+        let mut operands = self.children(Self::number)?.into_iter();
+        let first = operands.next().or(neutral.map(Number::constant));
+        let first = first.ok_or_else(|| element.fault(format!("<{}> needs a number inside it", element.name)))?;
+        operands.try_fold(first, |left, right| operation(left, right, &element))
     }
 
     fn tokens(&mut self) -> Read<Linear> {
@@ -188,16 +195,6 @@ impl<'a, 'b> Reader<'a, 'b> {
             fault.suggest(&word, known().map(|(name, _)| name))
         })
     }
-}
-
-fn is_zero(excess: Linear) -> Condition {
-    Condition::all([Condition::at_least(excess.clone(), 0), !Condition::at_least(excess, 1)])
-}
-
-fn add(element: Element, mut sum: Linear, term: Linear) -> Read<Linear> {
-    sum.tokens.extend(term.tokens);
-    sum.constant += term.constant;
-    if sum.constant.abs() > NUMBER_LIMIT { Err(element.too_large()) } else { Ok(sum) }
 }
 
 fn join(

@@ -1,10 +1,17 @@
 //! Place/transition nets in PNML, and the Model Checking Contest's formula files.
 
+mod arithmetic;
 mod assemble;
 mod document;
 mod formula;
+mod names;
+mod page;
+mod parts;
 mod phrase;
 mod query;
+mod tapaal;
+#[cfg(test)]
+mod tests;
 mod xml;
 
 use std::sync::Arc;
@@ -29,6 +36,7 @@ pub enum Node {
 pub struct Net {
     pub id: String,
     pub network: Arc<Network>,
+    pub warnings: Vec<Diagnostic>,
     /// By id, those of reference nodes included.
     nodes: FxHashMap<Box<str>, Node>,
     /// The names that the network spells otherwise, and that stand for one node of their kind.
@@ -52,21 +60,20 @@ impl Net {
 
 /// Reads a PNML document. `target` is the id of the net to take, needed if there are several.
 pub fn read(file: &str, text: &str, target: Option<&str>) -> Result<Net, Diagnostic> {
-    xml::Cursor::new(text)
-        .and_then(|mut cursor| document::read(&mut cursor, target))
-        .and_then(assemble::net)
-        .map_err(|fault| fault.locate(file, text))
+    let locate = |fault: xml::Fault| fault.locate(file, text);
+    let parts = document::read(text, target).map_err(locate)?;
+    let net = assemble::net(&parts).map_err(locate)?;
+    Ok(Net { warnings: parts.warnings.into_iter().map(locate).collect(), ..net })
 }
 
 /// Reads a contest formula file: one check for each property, named by its id.
 pub fn formulas(file: &str, text: &str, net: &Net) -> Result<Vec<Question>, Diagnostic> {
-    xml::Cursor::new(text)
-        .and_then(|mut cursor| formula::read(&mut cursor, net))
-        .and_then(|properties| query::checks(properties, net))
+    formula::read(text, net)
+        .and_then(|properties| query::checks(properties, net, file, text))
         .map_err(|fault| fault.locate(file, text))
 }
 
 /// The ids in a contest formula file, which can be read without the net.
 pub fn formula_ids(text: &str) -> Option<Vec<String>> {
-    xml::Cursor::new(text).and_then(|mut cursor| formula::ids(&mut cursor)).ok()
+    formula::ids(text).ok()
 }

@@ -1,8 +1,6 @@
 //! A contest formula in the property language. A certificate stores its claim in this form, so
 //! reading the text back must give the very same query.
 
-use std::fmt::Write;
-
 use crate::model::{Condition, Ctl, Linear, Ltl, Network, Paths, Query};
 
 pub(super) fn property(network: &Network, query: &Query) -> String {
@@ -30,10 +28,12 @@ impl Writer<'_> {
         self
     }
 
+    fn name(&mut self, name: &str) -> &mut Self {
+        self.word("\"").word(&name.replace('"', "\"\"")).word("\"")
+    }
+
     fn number(&mut self, number: i64) -> &mut Self {
-        // Writing to a string cannot fail.
-        let _ = write!(self.text, "{number}");
-        self
+        self.word(&number.to_string())
     }
 
     fn joined<T>(
@@ -61,7 +61,7 @@ impl Writer<'_> {
             if weight.abs() != 1 {
                 self.number(weight.abs()).word(" * ");
             }
-            self.word("tokens(\"").word(&network.counters()[place.index()].name).word("\")");
+            self.word("tokens(").name(&network.counters()[place.index()].name).word(")");
         }
         self.word(if sum.tokens.is_empty() { "0" } else { "" })
     }
@@ -73,9 +73,9 @@ impl Writer<'_> {
             Condition::NonNegative(sum) => self.sum(sum).word(" >= ").number(-sum.constant),
             Condition::Enabled(events) => {
                 for (index, event) in events.iter().enumerate() {
-                    self.word(if index == 0 { "enabled({\"" } else { "\", \"" }).word(&network.event(event).name);
+                    self.word(if index == 0 { "enabled({" } else { ", " }).name(&network.event(event).name);
                 }
-                self.word("\"})")
+                self.word("})")
             }
             Condition::Stuck => self.word("stuck"),
             // A net has no ERROR.

@@ -8,30 +8,49 @@ use super::{Net, phrase};
 use crate::front::Question;
 use crate::model::{Bound, Condition, Ctl, Fairness, Ltl, LtlQuery, Paths, Query, Scenario};
 
-pub(super) fn checks(properties: Vec<Property>, net: &Net) -> Read<Vec<Question>> {
+pub(super) fn checks(properties: Vec<Property>, net: &Net, file: &str, text: &str) -> Read<Vec<Question>> {
     let mut ids = FxHashSet::default();
     if let Some(repeat) = properties.iter().find(|property| !ids.insert(&property.id)) {
         return Err(repeat.element.fault(format!("the id `{}` is used twice", repeat.id)));
     }
     let check = |Property { element, id, question }| {
+        let is_ltl = names_ltl(examination(&id, &net.id)).or(names_ltl(file.rsplit('/').next().unwrap_or(file)));
         let query = match question {
             Examination::Maximum(objective) => {
                 Query::Bound(Bound { scenario: Scenario::reaching(Condition::TRUE), objective, negated: false })
             }
-            Examination::Truth(formula) => query(&formula, id.contains("LTL")).ok_or_else(|| {
+            Examination::Truth(formula) => query(&formula, is_ltl == Some(true)).ok_or_else(|| {
                 element.fault("this formula is neither CTL nor LTL").hint(
                     "CTL has a path quantifier around each temporal operator; LTL has one <all-paths>, around everything",
                 )
             })?,
         };
+        let mut warnings = Vec::new();
+        if is_ltl.is_none()
+            && matches!(&query, Query::Ctl(Ctl::Next(Paths::All, next)) if matches!(**next, Ctl::State(_)))
+        {
+            let warning = element.fault("this formula is read as CTL, so it is true if the net is stuck at once");
+            warnings.push(warning.warning().hint("put `LTL` or `CTL` in its id").locate(file, text));
+        }
         let text = phrase::property(&net.network, &query);
-        Ok(Question { text, ..Question::new(id, net.network.clone(), query) })
+        Ok(Question { text, warnings, ..Question::new(id, net.network.clone(), query) })
     };
     properties.into_iter().map(check).collect()
 }
 
-/// "On all paths, next p" is in both logics, and they differ on it at a deadlock. Only the id says
-/// which is meant.
+/// A formula's id without the model's name, which the contest writes as `FAMILY-PT-SIZE`.
+fn examination<'a>(id: &'a str, net: &str) -> &'a str {
+    let after = |word| id.rsplit_once(word).map(|(_, rest)| rest);
+    after("-PT-").or(after("-COL-")).or(id.strip_prefix(net).filter(|rest| rest.starts_with('-'))).unwrap_or(id)
+}
+
+/// Whether the last logic that the text names is LTL.
+fn names_ltl(text: &str) -> Option<bool> {
+    let (ltl, ctl) = (text.rfind("LTL"), text.rfind("CTL"));
+    ltl.or(ctl).map(|_| ltl > ctl)
+}
+
+/// "On all paths, next p" is in both logics, and they differ on it at a deadlock.
 fn query(formula: &Formula, prefers_ltl: bool) -> Option<Query> {
     let as_ltl = || {
         let Formula::Quantified(Paths::All, path) = formula else { return None };

@@ -1,4 +1,4 @@
-//! A cursor over XML that builds no tree. It expands only the predefined entities, so no file or
+//! A cursor over XML that builds a tree only when asked. It expands only the predefined entities, so no file or
 //! address that a document names is ever read.
 
 use std::borrow::Cow;
@@ -9,7 +9,7 @@ use quick_xml::events::Event;
 use quick_xml::events::attributes::Attributes;
 use quick_xml::{Reader, XmlVersion, escape};
 
-use crate::front::source::{Diagnostic, Source};
+use crate::front::source::{Diagnostic, Severity, Source};
 
 const DEPTH_LIMIT: usize = 200;
 const SIZE_LIMIT: usize = 1 << 30;
@@ -26,7 +26,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     declared.map_or(UTF_8, Encoding::output_encoding).decode(bytes).0
 }
 
-/// An error whose line and column are worked out only if it is shown.
+/// An error or a warning whose line and column are worked out only if it is shown.
 pub(super) struct Fault(Box<(Range<usize>, Diagnostic)>);
 
 pub(super) type Read<T> = Result<T, Fault>;
@@ -34,6 +34,11 @@ pub(super) type Read<T> = Result<T, Fault>;
 impl Fault {
     pub fn new(place: Range<usize>, message: impl Into<String>) -> Self {
         Self(Box::new((place, Diagnostic::error(message))))
+    }
+
+    pub fn warning(mut self) -> Self {
+        self.0.1.severity = Severity::Warning;
+        self
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
@@ -78,7 +83,7 @@ impl<'a> Element<'a> {
         for attribute in Attributes::new(self.attributes, 0).with_checks(false) {
             let attribute = attribute.map_err(|_| self.fault("this tag has a malformed attribute"))?;
             let Some(slot) = names.iter().position(|&name| name == attribute.key.0) else { continue };
-            let value = if attribute.value.contains('&') {
+            let value = if attribute.value.bytes().any(|byte| byte == b'&' || byte < b' ') {
                 attribute.normalized_value(XmlVersion::Implicit1_0).map_err(|_| self.unknown_entity())?
             } else {
                 attribute.value
@@ -88,6 +93,10 @@ impl<'a> Element<'a> {
             }
         }
         Ok(values)
+    }
+
+    pub fn attribute(&self, name: &str) -> Read<Option<Cow<'a, str>>> {
+        self.attributes([name]).map(|[value]| value)
     }
 
     pub fn required(&self, name: &str, value: Option<Cow<'a, str>>) -> Read<Cow<'a, str>> {
@@ -116,7 +125,44 @@ impl<'a> Element<'a> {
     }
 }
 
-/// After `child` returns an element, its own children, its `text` or `skip` must use it up.
+/// An element with all that is inside it.
+pub(super) struct Tree<'a> {
+    pub element: Element<'a>,
+    pub children: Vec<Tree<'a>>,
+    own_text: Cow<'a, str>,
+}
+
+impl<'a> Tree<'a> {
+    pub fn child(&self, name: &str) -> Option<&Self> {
+        self.children.iter().find(|child| child.element.name == name)
+    }
+
+    /// Its `value` attribute, or the text of its <text> or <value>, or its own.
+    pub fn value(&self) -> Read<Cow<'a, str>> {
+        match (self.element.attribute("value")?, self.child("text").or(self.child("value"))) {
+            (Some(value), _) => Ok(value),
+            (None, Some(inner)) => inner.value(),
+            (None, None) => Ok(self.own_text.clone()),
+        }
+    }
+
+    /// The tree and all trees inside it.
+    pub fn descendants(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|tree| pending.extend(tree.children.iter().rev())))
+    }
+}
+
+/// The text of a label.
+pub(super) struct Label<'a> {
+    pub text: Cow<'a, str>,
+    /// It stood in a <value>, as PIPE writes it.
+    pub in_value: bool,
+    /// An element inside the label that is neither its text nor decoration.
+    pub stray: Option<Element<'a>>,
+}
+
+/// After `child` returns an element, its own children, its `text`, its `tree` or `skip` must use it up.
 pub(super) struct Cursor<'a> {
     text: &'a str,
     reader: Reader<&'a [u8]>,
@@ -165,26 +211,54 @@ impl<'a> Cursor<'a> {
 
     /// The trimmed text of an element, or that of its <text> or <value> if it has one.
     pub fn text(&mut self, element: &Element) -> Read<Cow<'a, str>> {
-        let (mut own, mut inner, mut is_readable) = (Cow::Borrowed(""), None, true);
-        loop {
-            let child = self.next(false, |piece| match piece {
-                Some(piece) if own.is_empty() => own = piece,
-                Some(piece) => own.to_mut().push_str(&piece),
-                None => is_readable = false,
-            })?;
-            match child {
-                None => break,
-                Some(child) if !matches!(child.name, "text" | "value") => self.skip()?,
-                Some(child) if inner.is_some() => return Err(child.fault(format!("<{}> has two values", element.name))),
-                Some(child) => inner = Some(self.text(&child)?),
+        self.label(element).map(|label| label.text)
+    }
+
+    pub fn label(&mut self, element: &Element) -> Read<Label<'a>> {
+        let (mut inner, mut in_value, mut stray) = (None, false, None);
+        let (own, is_readable) = self.content(|cursor, child| {
+            match child.name {
+                "text" | "value" if inner.is_some() => {
+                    return Err(child.fault(format!("<{}> has two values", element.name)));
+                }
+                "text" | "value" => (inner, in_value) = (Some(cursor.text(&child)?), child.name == "value"),
+                "graphics" | "toolspecific" => cursor.skip()?,
+                _ => {
+                    stray = Some(child);
+                    cursor.skip()?;
+                }
             }
+            Ok(())
+        })?;
+        if is_readable {
+            Ok(Label { text: inner.unwrap_or(own), in_value, stray })
+        } else {
+            Err(element.unknown_entity())
         }
-        match (inner, own) {
-            _ if !is_readable => Err(element.unknown_entity()),
-            (Some(inner), _) => Ok(inner),
-            (None, Cow::Borrowed(own)) => Ok(own.trim().into()),
-            (None, Cow::Owned(own)) => Ok(own.trim().to_owned().into()),
+    }
+
+    /// An entity that is not XML's own stands in a tree's text as U+FFFD, which no number or keyword has.
+    pub fn tree(&mut self, element: Element<'a>) -> Read<Tree<'a>> {
+        let mut children = Vec::new();
+        let (text, is_readable) = self.content(|cursor, child| cursor.tree(child).map(|tree| children.push(tree)))?;
+        Ok(Tree { element, children, own_text: if is_readable { text } else { "\u{fffd}".into() } })
+    }
+
+    /// Hands each child to `read`. Returns the trimmed text between them, and whether its entities were all known.
+    fn content(&mut self, mut read: impl FnMut(&mut Self, Element<'a>) -> Read<()>) -> Read<(Cow<'a, str>, bool)> {
+        let (mut text, mut is_readable) = (Cow::Borrowed(""), true);
+        while let Some(child) = self.next(false, |piece| match piece {
+            Some(piece) if text.trim_ascii_start().is_empty() => text = piece,
+            Some(piece) => text.to_mut().push_str(&piece),
+            None => is_readable = false,
+        })? {
+            read(self, child)?;
         }
+        let trimmed = match text {
+            Cow::Borrowed(text) => text.trim().into(),
+            Cow::Owned(text) => text.trim().to_owned().into(),
+        };
+        Ok((trimmed, is_readable))
     }
 
     /// As `child`, handing each piece of text on the way to `take`: `None` for an unknown entity.

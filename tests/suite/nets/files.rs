@@ -1,9 +1,5 @@
 //! PNML as different tools save it.
 
-use proptest::prelude::*;
-use quipu::front::pnml;
-
-use crate::random::{mutations, seeded};
 use crate::support::{Finished, Scratch};
 
 /// Two jobs, each started and then finished.
@@ -22,18 +18,18 @@ pub fn plain() -> String {
     document(&["<page id=\"top\">", PLACES, TRANSITIONS, ARCS, "</page>"])
 }
 
-fn run(bytes: impl AsRef<[u8]>, command: &str, more: &[&str]) -> Finished {
+pub fn run(bytes: impl AsRef<[u8]>, command: &str, more: &[&str]) -> Finished {
     Scratch::with("net.pnml", bytes).quipu(&[&[command, "net.pnml", "--format", "csv"], more].concat())
 }
 
 /// States and transitions.
-fn size(bytes: impl AsRef<[u8]>) -> String {
+pub fn size(bytes: impl AsRef<[u8]>) -> String {
     let row = run(bytes, "explore", &[]).records().remove(0);
     format!("{} {}", row["states"], row["transitions"])
 }
 
 /// The value of a bound, or else the verdict.
-fn answer(bytes: impl AsRef<[u8]>, property: &str) -> String {
+pub fn answer(bytes: impl AsRef<[u8]>, property: &str) -> String {
     let finished = run(bytes, "check", &["-p", property]);
     let row = finished.records().pop().unwrap_or_else(|| panic!("{}", finished.stderr));
     row[if row["value"].is_empty() { "verdict" } else { "value" }].clone()
@@ -113,14 +109,13 @@ fn inhibitor_arcs_are_obeyed_in_each_spelling() {
 }
 
 #[test]
-fn a_final_marking_is_proper_termination_and_adds_no_place() {
+fn a_final_marking_is_proper_termination() {
     let ending = |tokens: u32| {
         let marking = format!(
             "<finalmarkings><marking><place idref=\"done\"><text>{tokens}</text></place></marking></finalmarkings>"
         );
         document(&[PLACES, TRANSITIONS, ARCS, &marking])
     };
-    assert_eq!(pnml::read("net", &ending(2), None).unwrap().network.place_count(), 3);
     assert_eq!(answer(ending(2), "deadlock_free"), "holds");
     assert_eq!(answer(ending(1), "deadlock_free"), "violated");
     assert_eq!(answer(plain(), "deadlock_free"), "violated");
@@ -140,7 +135,6 @@ fn what_is_not_supported_is_refused_by_name() {
         (with(r#"<arc id="r" source="busy" target="start" type="reset"/>"#), "reset"),
         (with(r#"<arc id="r" source="busy" target="start"><type value="reset"/></arc>"#), "reset"),
         (with(r#"<arc id="r" source="busy" target="start" type="transport"/>"#), "transport"),
-        (plain().replace("ptnet", "symmetricnet"), "coloured nets"),
         (with(r#"<place id="x"><hlinitialMarking/></place>"#), "coloured nets"),
         (plain().replace("<text>2</text>", "<value>Default,2,Red,1</value>"), "coloured nets"),
         (with(r#"<arc id="x" source="busy" target="idle"/>"#), "joins two places"),
@@ -163,15 +157,4 @@ fn no_external_entity_is_read() {
     let text = plain().replace("<pnml>", "<!DOCTYPE pnml [<!ENTITY two SYSTEM \"two.txt\">]><pnml>");
     scratch.write("net.pnml", text.replace(">2<", ">&two;<"));
     scratch.quipu(&["check", "net.pnml"]).exits(2).says("entity");
-}
-
-proptest! {
-    #![proptest_config(seeded(5000))]
-
-    #[test]
-    fn a_damaged_net_is_read_or_gets_a_located_error(bytes in mutations(plain())) {
-        if let Err(error) = pnml::read("net", &pnml::decode(&bytes), None) {
-            prop_assert!(error.one_line().starts_with("net:"), "{}", error.one_line());
-        }
-    }
 }

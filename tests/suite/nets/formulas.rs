@@ -1,13 +1,12 @@
 //! The contest's formula files and result lines.
 
 use itertools::Itertools;
-use proptest::prelude::*;
-use quipu::front::pnml;
 
 use super::files::plain;
-use crate::random::{mutations, seeded};
+use super::reference::tag;
 use crate::support::{Finished, Scratch};
 
+const BUSY: &str = "<tokens-count><place>busy</place></tokens-count>";
 const FORMULAS: [(&str, &str); 6] = [
     ("<exists-path><finally><deadlock/></finally></exists-path>", "TRUE"),
     ("<place-bound><place>busy</place><place>done</place></place-bound>", "2"),
@@ -59,6 +58,10 @@ fn a_faulty_formula_is_refused_with_its_place() {
     for (text, cause) in [
         (file().replace(">busy<", ">bussy<"), "`busy`"),
         (file().replace("<deadlock/>", "<is-live/>"), "<is-live>"),
+        (
+            file().replace("<integer-constant>1</integer-constant>", &tag("integer-product", BUSY.repeat(2))),
+            "not linear",
+        ),
         (file().replace("f1", "f0"), "used twice"),
         (file().replace("<integer-constant>1</integer-constant>", ""), "needs 2"),
     ] {
@@ -66,14 +69,38 @@ fn a_faulty_formula_is_refused_with_its_place() {
     }
 }
 
-proptest! {
-    #![proptest_config(seeded(5000))]
+fn one(id: &str, formula: &str) -> String {
+    tag("property-set", tag("property", tag("id", id) + &tag("formula", formula)))
+}
 
-    #[test]
-    fn damaged_formulas_are_read_or_get_a_located_error(bytes in mutations(file())) {
-        let net = pnml::read("net", &plain(), None).unwrap();
-        if let Err(error) = pnml::formulas("formulas", &pnml::decode(&bytes), &net) {
-            prop_assert!(error.one_line().starts_with("formulas:"), "{}", error.one_line());
-        }
+#[test]
+fn the_examination_and_not_the_models_name_says_which_logic_is_meant() {
+    let scratch = Scratch::with("net.pnml", plain().replace(">2<", ">0<").replace("\"jobs\"", "\"LTL\""));
+    for (id, file, verdict) in [
+        ("LTLtoBuchi-PT-1-CTLFireability-00", "f.xml", "holds"),
+        ("CTLchecker-PT-1-LTLFireability-00", "f.xml", "violated"),
+        ("LTLtoBuchi-PT-1-00", "f.xml", "holds"),
+        ("LTL-CTLFireability-00", "f.xml", "holds"),
+        ("myLTL", "f.xml", "violated"),
+        ("first", "LTLFireability.xml", "violated"),
+    ] {
+        scratch.write(file, one(id, "<all-paths><next><false/></next></all-paths>"));
+        assert_eq!(
+            scratch.quipu(&["check", "net.pnml", file, "--format", "csv"]).records()[0]["verdict"],
+            verdict,
+            "{id}"
+        );
     }
+}
+
+#[test]
+fn an_id_that_begins_another_means_one_transition() {
+    let scratch = Scratch::with("net.pnml", plain().replace("\"start\"", "\"t.1\"").replace("\"finish\"", "\"t\""));
+    let fireable = format!(
+        "<is-fireable><transition>t</transition></is-fireable><integer-eq>{BUSY}<integer-constant>0</integer-constant></integer-eq>"
+    );
+    scratch.write("f.xml", one("F", &tag("all-paths", tag("globally", tag("negation", tag("conjunction", fireable))))));
+    scratch.quipu(&["check", "net.pnml", "f.xml", "--engine", "flow", "--certificates", "p"]).exits(0);
+    scratch.quipu(&["verify", "net.pnml", "p/F.json"]).exits(0);
+    scratch.quipu(&["check", "net.pnml", "-p", "always count(t) <= 2"]).exits(0);
 }
