@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use clap::ValueEnum;
 use itertools::{Itertools, chain};
 use quipu::engine::Budget;
 use quipu::engine::Ledger;
@@ -26,12 +25,11 @@ fn percent_decided(checks: &[Check], without: &[Refinement]) -> String {
 
 pub fn table() -> String {
     let (limits, mixed) = (sample(edges(), SAMPLE / 2).concat(), sample(checks(FINITE, SCENARIOS), SAMPLE));
-    let all = Refinement::value_variants();
-    let name = |refinement: Refinement| format!("{refinement:?}").to_lowercase();
+    let all = Refinement::ALL;
     let alone = all
         .iter()
-        .map(|&one| (format!("Only {}", name(one)), all.iter().copied().filter(|&other| other != one).collect_vec()));
-    let lacking = all.iter().map(|&one| (format!("All but {}", name(one)), vec![one]));
+        .map(|&one| (format!("Only {}", one.name()), all.iter().copied().filter(|&other| other != one).collect_vec()));
+    let lacking = all.iter().map(|&one| (format!("All but {}", one.name()), vec![one]));
     let settings = chain!([("None".into(), all.to_vec())], alone, lacking, [("All".into(), Vec::new())]);
     let rows = settings
         .map(|(name, without)| vec![name, percent_decided(&limits, &without), percent_decided(&mixed, &without)]);

@@ -10,7 +10,7 @@ use crate::engine::{Stopped, explicit};
 use crate::front::Question;
 use crate::front::load::{Model, Selection};
 use crate::front::source::{Diagnostic, Source};
-use crate::kernel::proof;
+use crate::kernel::explain::explain;
 use crate::output::report::{Answer, Exploration, Report};
 use crate::portfolio::{self, Options};
 
@@ -139,9 +139,7 @@ impl Report {
         for answer in self.answers.iter_mut().filter(|answer| answer.explanation.is_empty()) {
             answer.explanation.push(answer.check.meaning.clone());
             let certificate = answer.outcome.certificate.iter();
-            answer
-                .explanation
-                .extend(certificate.flat_map(|certificate| proof::explain(certificate, &answer.check.check())));
+            answer.explanation.extend(certificate.flat_map(|certificate| explain(certificate, &answer.check.check())));
         }
     }
 }

@@ -70,6 +70,23 @@ pub struct RefinementArguments {
     without: Vec<Refinement>,
 }
 
+impl ValueEnum for Refinement {
+    fn value_variants<'a>() -> &'a [Self] {
+        Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.name()).help(match self {
+            Self::Connectivity => "A cycle carries flow only if the run reaches it",
+            Self::Traps => "A set of states that can never be emptied is not empty",
+            Self::Guards => "An event happens only if something has enabled it",
+            Self::Order => "A few processes that conflict are composed",
+            Self::Cuts => "The run is cut at the first or last occurrence of an event",
+            Self::Divisibility => "Counts are whole numbers",
+        }))
+    }
+}
+
 impl RefinementArguments {
     pub fn settings(&self) -> Settings {
         Settings { without: self.without.clone() }

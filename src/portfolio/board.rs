@@ -205,7 +205,7 @@ impl Ledger for Board {
         let verified = row.facts.verifier().verify(certificate, &row.asked.query).inspect_err(|why| {
             self.note(index, format!("the checker rejected a proof ({why}); please report it"));
         })?;
-        let (holds, ceiling) = (verified.holds(), verified.ceiling.map(i128::from));
+        let (holds, ceiling) = (verified.holds(), verified.ceiling);
         let proof = Some(Arc::new(verified));
         let query = &row.check().query;
         if query.is_formula() {

@@ -1,9 +1,17 @@
 //! What is known of a network whatever the check. Each fact is found once, and every engine reads it.
 
+mod bounds;
+mod elimination;
+mod invariants;
+
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
+pub use elimination::{Eliminator, Weights};
+pub use invariants::{Invariants, Weighting};
+
+use crate::kernel::encode::Incidence;
 use crate::kernel::proof::Verifier;
 use crate::model::Network;
 
@@ -11,11 +19,13 @@ use crate::model::Network;
 pub struct Facts {
     network: Arc<Network>,
     verifier: OnceLock<Verifier>,
+    invariants: OnceLock<Invariants>,
+    bounds: OnceLock<Vec<Option<i64>>>,
 }
 
 impl Facts {
     pub fn new(network: Arc<Network>) -> Self {
-        Self { network, verifier: OnceLock::new() }
+        Self { network, verifier: OnceLock::new(), invariants: OnceLock::new(), bounds: OnceLock::new() }
     }
 
     pub fn network(&self) -> &Arc<Network> {
@@ -25,6 +35,19 @@ impl Facts {
     /// The kernel's checker, which keeps the network's incidence from one certificate to the next.
     pub fn verifier(&self) -> &Verifier {
         self.verifier.get_or_init(|| Verifier::new(Arc::clone(&self.network)))
+    }
+
+    pub fn incidence(&self) -> &Arc<Incidence> {
+        self.verifier().incidence()
+    }
+
+    pub fn invariants(&self) -> &Invariants {
+        self.invariants.get_or_init(|| Invariants::new(self.incidence()))
+    }
+
+    /// By place, a number of tokens that no run without ERROR passes, where one is known.
+    pub fn bounds(&self) -> &[Option<i64>] {
+        self.bounds.get_or_init(|| bounds::upper_bounds(self.incidence(), self.invariants()))
     }
 }
 

@@ -25,13 +25,20 @@ impl Candidate<'_> {
         self.read(&self.encoding.points[point])
     }
 
+    /// By event, whether any segment has it.
+    pub fn used_events(&self) -> Vec<bool> {
+        let segments = &self.encoding.segments;
+        let is_used = |event: usize| segments.iter().any(|segment| self.values[segment.flows[event].index()] > 0);
+        (0..self.encoding.incidence.event_count()).map(is_used).collect()
+    }
+
     pub fn is_forbidden(&self, segment: usize, flow: usize) -> bool {
         self.encoding.program.constant_value(self.encoding.segments[segment].flows[flow]).is_some()
     }
 
     /// The value of each of the network's parameters.
     pub fn parameters(&self) -> Vec<(PlaceId, i64)> {
-        let places = self.encoding.skeleton.network.parameters().iter().map(|parameter| parameter.place);
+        let places = self.encoding.incidence.network.parameters().iter().map(|parameter| parameter.place);
         places.map(|place| (place, self.values[self.encoding.points[0][place.index()].index()])).collect()
     }
 

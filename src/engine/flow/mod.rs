@@ -7,8 +7,11 @@ mod invariants;
 mod prover;
 mod reconstruct;
 mod refine;
-pub mod solver;
+mod solver;
+mod statistics;
 mod strategy;
+#[cfg(all(test, feature = "highs"))]
+mod tests;
 
 pub use prover::Prover;
 pub use refine::{Refinement, Settings};

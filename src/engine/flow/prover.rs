@@ -1,109 +1,76 @@
 //! The flow engine's entry points.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::cell::RefCell;
+use std::sync::Arc;
 
 use super::inquiry::Inquiry;
-use super::invariants::Invariants;
+use super::invariants::add_invariants;
 use super::refine::Settings;
-use crate::engine::Budget;
-use crate::engine::Ledger;
-use crate::engine::flow::solver::Search;
-use crate::kernel::encode::{Case, Encoding, Skeleton, cases};
-use crate::kernel::ilp::Meaning;
-use crate::kernel::proof::Verifier;
-use crate::model::{Bound, Check, Condition, Linear, Network, PlaceId, Query, Scenario};
-use crate::portfolio::Board;
-
-/// What all checks of one network share.
-pub struct Analysis {
-    pub skeleton: Arc<Skeleton>,
-    invariants: OnceLock<Invariants>,
-}
-
-impl Analysis {
-    pub fn invariants(&self) -> &Invariants {
-        self.invariants.get_or_init(|| Invariants::new(&self.skeleton))
-    }
-}
+use super::solver::Solver;
+use crate::engine::{Budget, Facts, Ledger};
+use crate::kernel::encode::{Case, Encoding, cases};
+use crate::kernel::ilp::{LIMIT, Meaning};
+use crate::model::{Bound, Check, Condition, Linear, PlaceId, Query, Scenario};
 
 /// The flow engine. One prover serves any number of checks and threads.
 pub struct Prover {
-    pub(super) settings: Settings,
-    analyses: Mutex<Vec<Arc<Analysis>>>,
+    settings: Settings,
 }
 
 impl Prover {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, analyses: Mutex::default() }
-    }
-
-    pub(super) fn analysis(&self, network: &Arc<Network>) -> Arc<Analysis> {
-        let mut analyses = self.analyses.lock().unwrap_or_else(PoisonError::into_inner);
-        analyses.iter().find(|known| Arc::ptr_eq(&known.skeleton.network, network)).cloned().unwrap_or_else(|| {
-            let analysis = Arc::new(Analysis {
-                skeleton: Arc::new(Skeleton::new(Arc::clone(network))),
-                invariants: OnceLock::new(),
-            });
-            analyses.push(Arc::clone(&analysis));
-            analysis
-        })
+        Self { settings }
     }
 
     /// Works on a check until it is closed, the budget is over, or nothing is left to try.
     pub fn decide(&self, ledger: &dyn Ledger, index: usize, budget: &Budget) {
-        let check = ledger.check(index);
-        let Some(cases) = cases(&check.network, &check.query) else { return };
-        let analysis = self.analysis(&check.network);
-        let mut inquiry = Inquiry::new(&analysis, &self.settings, cases);
-        inquiry.pursue(ledger, index, budget);
-        if ledger.is_open(index)
-            && let Some(ceiling) = inquiry.some_ceiling(ledger.best(index), budget)
-        {
-            inquiry.conclude(ledger, index, Some(ceiling));
+        let facts = &Facts::new(Arc::clone(&ledger.check(index).network));
+        if let Some(cases) = cases(facts.network(), &ledger.check(index).query) {
+            Inquiry::new(facts, &self.settings, &RefCell::default(), cases).decide(ledger, index, budget);
         }
     }
 
     /// The program of each case of a check: the first or, with `refined`, the one that the
     /// refinement loop ends with. `None` for a temporal formula that cannot be restated.
     pub fn programs(&self, check: &Check, refined: bool, budget: &Budget) -> Option<Vec<(Case, Encoding)>> {
-        let analysis = self.analysis(&check.network);
-        let mut inquiry = Inquiry::new(&analysis, &self.settings, cases(&check.network, &check.query)?);
+        let (facts, statistics) = (Facts::new(Arc::clone(&check.network)), RefCell::default());
+        let query = check.query.restated(&check.network).map_or_else(|| check.query.clone(), |restated| restated.query);
+        let mut inquiry = Inquiry::new(&facts, &self.settings, &statistics, cases(&check.network, &query)?);
         if refined {
-            inquiry.pursue(&Board::new(vec![check.clone()], 1), 0, budget);
+            inquiry.refine(&query, budget);
         }
         Some(inquiry.programs())
     }
 
     /// By view, a lower bound that holds in every run of an encoding's case.
     pub fn limits(&self, encoding: &Encoding, budget: &Budget) -> Vec<i64> {
-        let analysis = self.analysis(&encoding.skeleton.network);
+        let facts = Facts::new(Arc::clone(&encoding.incidence.network));
         let mut encoding = encoding.clone();
         encoding.program.clauses.clear();
-        if let Some(most) = self.most_tokens(&analysis, budget) {
-            let counters = analysis.skeleton.network.counters().len();
+        if let Some(most) = self.most_tokens(&facts, budget) {
+            let counters = facts.network().counters().len();
             for column in &mut encoding.program.columns {
                 if matches!(column.meaning, Meaning::Tokens { place, .. } if (place as usize) < counters) {
                     column.upper.get_or_insert(most);
                 }
             }
         }
-        let mut search = Search::new(&encoding.program, false);
-        analysis.invariants().add_to(&mut encoding, &mut search);
-        search.implied_bounds(&encoding.program).to_vec()
+        let mut solver = Solver::new(&encoding.program, false);
+        add_invariants(facts.invariants(), &mut encoding, &mut solver);
+        solver.implied_bounds(&encoding.program).to_vec()
     }
 
     /// A proved limit on the tokens in all counters together.
-    fn most_tokens(&self, analysis: &Analysis, budget: &Budget) -> Option<i64> {
-        let network = &analysis.skeleton.network;
+    fn most_tokens(&self, facts: &Facts, budget: &Budget) -> Option<i64> {
         let objective = Linear {
-            tokens: (0..network.counters().len()).map(|counter| (PlaceId::new(counter), 1)).collect(),
+            tokens: (0..facts.network().counters().len()).map(|counter| (PlaceId::new(counter), 1)).collect(),
             ..Linear::default()
         };
         let query = Query::Bound(Bound { scenario: Scenario::reaching(Condition::TRUE), objective, negated: false });
-        let mut inquiry = Inquiry::new(analysis, &self.settings, cases(network, &query)?);
+        let statistics = RefCell::default();
+        let mut inquiry = Inquiry::new(facts, &self.settings, &statistics, cases(facts.network(), &query)?);
         inquiry.try_to_refute(None, budget);
-        let ceiling = inquiry.some_ceiling(None, budget);
-        let certificate = inquiry.certificate(Some(ceiling?)).ok()?;
-        Verifier::new(Arc::clone(network)).verify(certificate, &query).ok()?.ceiling
+        let proof = facts.verifier().verify(inquiry.some_ceiling(None, budget)?, &query).ok()?;
+        i64::try_from(proof.ceiling?).ok().filter(|&most| most <= LIMIT)
     }
 }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::conditions::Reading;
 use super::stretch::Stretch;
-use super::{Cut, Segment, SegmentKind, Skeleton};
+use super::{Cut, Incidence, Segment, SegmentKind};
 use crate::kernel::ilp::{Formula, Origin, Program, Scaled, Var};
 use crate::model::{Condition, Fairness, Interval, Lasso, Linear, Network, Progress, Query, Scenario};
 
@@ -19,9 +19,9 @@ pub const MOST_CUTS: usize = 32;
 
 /// How the runs of a case end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum CaseKind {
     /// Without ERROR.
-    Sound,
+    ErrorFree,
     /// The last step of this interval leads to ERROR.
     Failing(usize),
     /// In a cycle that raises a bound's objective. It is never needed for a proof.
@@ -34,7 +34,7 @@ pub struct Case {
     /// The scenario's position in the query.
     pub number: usize,
     pub scenario: Arc<Scenario>,
-    pub ending: Ending,
+    pub kind: CaseKind,
     pub objective: Option<Linear>,
     cuts: Vec<Cut>,
     /// By interval, the steps before its closing one.
@@ -53,7 +53,9 @@ impl Case {
         for (stretch, interval) in self.stretches.iter_mut().zip(&self.scenario.intervals) {
             if position < stretch.segments() {
                 let is_made = self.cuts.len() < MOST_CUTS && stretch.cut(position, cut);
-                self.cuts.extend(is_made.then_some(cut));
+                if is_made {
+                    self.cuts.push(cut);
+                }
                 return is_made;
             }
             let Some(rest) = position.checked_sub(stretch.segments() + usize::from(interval.last.is_some())) else {
@@ -66,7 +68,7 @@ impl Case {
 
     /// Whether a run of this case still fits if it stops as soon as its last condition is true.
     pub fn may_be_shortest(&self) -> bool {
-        self.ending == Ending::Sound
+        self.kind == CaseKind::ErrorFree
             && self.objective.is_none()
             && self.scenario.lasso.is_none()
             && self.scenario.intervals.last().is_some_and(|interval| interval.last.is_none())
@@ -92,12 +94,12 @@ pub fn cases(network: &Network, query: &Query) -> Option<Vec<Case>> {
                 && intervals[failing..].iter().all(|interval| after_error(&interval.condition) != Condition::FALSE)
         });
         let not_failed = |atom: &Condition| if *atom == Condition::Failed { Condition::FALSE } else { atom.clone() };
-        let is_sound =
+        let may_be_error_free =
             intervals.iter().all(|interval| interval.condition.map_atoms(&mut { not_failed }) != Condition::FALSE);
-        for ending in is_sound.then_some(Ending::Sound).into_iter().chain(failing.map(Ending::Failing)) {
+        for kind in may_be_error_free.then_some(CaseKind::ErrorFree).into_iter().chain(failing.map(CaseKind::Failing)) {
             let stretches = vec![Stretch::Whole; intervals.len()];
             let (scenario, objective) = (Arc::clone(&scenario), objective.cloned());
-            cases.push(Case { number, scenario, ending, objective, cuts: Vec::new(), stretches });
+            cases.push(Case { number, scenario, kind, objective, cuts: Vec::new(), stretches });
         }
     }
     Some(cases)
@@ -133,7 +135,7 @@ fn after_error(condition: &Condition) -> Condition {
 /// The program of a case, with the meaning of its variables.
 #[derive(Clone, Debug)]
 pub struct Encoding {
-    pub skeleton: Arc<Skeleton>,
+    pub incidence: Arc<Incidence>,
     pub program: Program,
     /// The tokens in each place, at the start and after each segment.
     pub points: Vec<Vec<Var>>,
@@ -144,9 +146,10 @@ pub struct Encoding {
 }
 
 impl Encoding {
-    pub fn new(skeleton: Arc<Skeleton>, case: &Case) -> Self {
+    /// The initial state alone.
+    fn of_start(incidence: Arc<Incidence>) -> Self {
         let mut encoding = Self {
-            skeleton,
+            incidence,
             program: Program::default(),
             points: Vec::new(),
             segments: Vec::new(),
@@ -154,9 +157,21 @@ impl Encoding {
             objective: None,
         };
         encoding.add_start();
+        encoding
+    }
+
+    /// All finite runs without ERROR, as one segment.
+    pub fn of_runs(incidence: Arc<Incidence>) -> Self {
+        let mut encoding = Self::of_start(incidence);
+        encoding.add_segment(SegmentKind::Run, 0, |_| true);
+        encoding
+    }
+
+    pub fn new(incidence: Arc<Incidence>, case: &Case) -> Self {
+        let mut encoding = Self::of_start(incidence);
         for (position, interval) in case.scenario.intervals.iter().enumerate() {
             encoding.add_stretch(&case.stretches[position], position, &|event| !interval.without.contains(event));
-            if case.ending == Ending::Failing(position) {
+            if case.kind == CaseKind::Failing(position) {
                 encoding.end_in_error(case, position);
                 break;
             }
@@ -187,8 +202,8 @@ impl Encoding {
             }
         }
         match (&case.scenario.lasso, &case.objective) {
-            (Some(lasso), _) => self.add_perpetual(lasso, position, &at),
-            (None, Some(objective)) if case.ending == Ending::Pumping => {
+            (Some(lasso), _) => self.add_lasso(lasso, position, &at),
+            (None, Some(objective)) if case.kind == CaseKind::Pumping => {
                 self.add_pump(objective, position, &interval.without)
             }
             (None, objective) => self.set_objective(objective.as_ref(), &at),

@@ -24,12 +24,12 @@ impl Reading<'_> {
 impl Encoding {
     pub(super) fn condition(&mut self, condition: &Condition, at: &Reading) -> Formula {
         match condition {
-            Condition::NonNegative(sum) => self.program.at_least(at.terms(sum), -sum.constant),
+            Condition::NonNegative(sum) => self.program.at_least(at.terms(sum), -i128::from(sum.constant)),
             Condition::Enabled(events) => self.prioritised(at.tokens, |this, rank| {
                 Formula::any(events.iter().filter(|&event| rank(event)).map(|event| this.possible(event, at.tokens)))
             }),
             Condition::Stuck => {
-                Formula::all(self.skeleton.network.event_ids().map(|event| !self.possible(event, at.tokens)))
+                Formula::all(self.incidence.network.event_ids().map(|event| !self.possible(event, at.tokens)))
             }
             Condition::Failed => Formula::FALSE,
             Condition::Not(inner) => !self.condition(inner, at),
@@ -45,7 +45,7 @@ impl Encoding {
         tokens: &[Var],
         mut some_possible: impl FnMut(&mut Self, &dyn Fn(EventId) -> bool) -> Formula,
     ) -> Formula {
-        let preferred = self.skeleton.network.preferred.clone();
+        let preferred = self.incidence.network.preferred.clone();
         let low = some_possible(self, &|event| !preferred.contains(event));
         if preferred.is_empty() {
             return low;
@@ -57,21 +57,21 @@ impl Encoding {
 
     /// Every participant and counter allows the event.
     pub(super) fn possible(&mut self, event: EventId, tokens: &[Var]) -> Formula {
-        let skeleton = self.skeleton.clone();
-        let mut parts: Vec<_> = skeleton.participant_classes(event).map(|class| self.offers(class, tokens)).collect();
-        parts.extend(skeleton.network.event(event).effects.iter().map(|effect| self.guard(effect, tokens)));
+        let incidence = self.incidence.clone();
+        let mut parts: Vec<_> = incidence.participant_classes(event).map(|class| self.offers(class, tokens)).collect();
+        parts.extend(incidence.network.event(event).effects.iter().map(|effect| self.guard(effect, tokens)));
         Formula::all(parts)
     }
 
     pub(super) fn guard(&mut self, effect: &Effect, tokens: &[Var]) -> Formula {
         let value = tokens[effect.counter.index()];
-        let upper = effect.at_most.map(|limit| self.program.at_least(vec![(value, -1)], -limit));
+        let upper = effect.at_most.map(|limit| self.program.within(value, limit));
         Formula::all(upper.into_iter().chain([self.program.at_least(vec![(value, 1)], effect.at_least)]))
     }
 
     /// The class's automaton is ready for its events. A property always is.
     pub(super) fn offers(&mut self, class: &Class, tokens: &[Var]) -> Formula {
-        if self.skeleton.network.automata()[class.owner].role == Role::Property {
+        if self.incidence.network.automata()[class.owner].role == Role::Property {
             return Formula::TRUE;
         }
         self.occupies(class.owner, &class.sources(), tokens)
@@ -80,10 +80,10 @@ impl Encoding {
     /// The class's automaton can answer its events by going to ERROR.
     pub(super) fn can_refuse(&mut self, class: &Class, tokens: &[Var]) -> Formula {
         let explicit = self.occupies(class.owner, &class.failing, tokens);
-        if self.skeleton.network.automata()[class.owner].role != Role::Property {
+        if self.incidence.network.automata()[class.owner].role != Role::Property {
             return explicit;
         }
-        let implicit = match self.skeleton.copies(class.owner) {
+        let implicit = match self.incidence.copies(class.owner) {
             Copies::One => !self.occupies(class.owner, &class.sources(), tokens),
             _ => self.occupies(class.owner, &self.other_states(class.owner, &class.sources()), tokens),
         };
@@ -92,16 +92,16 @@ impl Encoding {
 
     /// Some process of the automaton is in one of the sorted states.
     fn occupies(&mut self, owner: usize, states: &[StateId], tokens: &[Var]) -> Formula {
-        let places = self.skeleton.owners[owner].clone();
+        let places = self.incidence.owners[owner].clone();
         // A single automaton is in exactly one state, so the shorter list says as much.
-        if self.skeleton.copies(owner) == Copies::One && 2 * states.len() > places.len() {
+        if self.incidence.copies(owner) == Copies::One && 2 * states.len() > places.len() {
             return !self.occupies(owner, &self.other_states(owner, states), tokens);
         }
         self.program.any_positive(states.iter().map(|state| tokens[places.start + state.index()]))
     }
 
     pub(super) fn other_states(&self, owner: usize, states: &[StateId]) -> Vec<StateId> {
-        (0..self.skeleton.owners[owner].len())
+        (0..self.incidence.owners[owner].len())
             .map(StateId::new)
             .filter(|state| states.binary_search(state).is_err())
             .collect()

@@ -24,7 +24,7 @@ struct Need {
 }
 
 impl Encoding {
-    pub(super) fn add_perpetual(&mut self, lasso: &Lasso, interval: usize, at: &Reading) {
+    pub(super) fn add_lasso(&mut self, lasso: &Lasso, interval: usize, at: &Reading) {
         let settled = self.condition(&lasso.eventually_always, at);
         self.program.require(&settled, Origin::Property);
         let flows = self.add_cycle(SegmentKind::Cycle, interval, &lasso.without);
@@ -36,9 +36,9 @@ impl Encoding {
         self.program.require(&kept, Origin::Property);
         if lasso.fairness != Fairness::None {
             // Where a preferred event suppresses another, the run goes on with a preferred one.
-            let preferred = self.skeleton.network.preferred.clone();
+            let preferred = self.incidence.network.preferred.clone();
             let suppressed = self.program.any_positive(preferred.iter().map(|event| flows[event.index()]));
-            for event in self.skeleton.network.event_ids() {
+            for event in self.incidence.network.event_ids() {
                 let happens = self.program.atom(flows[event.index()].at_least(1));
                 let excused = self.excused(event, lasso.fairness, at.tokens, &flows);
                 let suppressed = if preferred.contains(event) { Formula::FALSE } else { suppressed.clone() };
@@ -58,12 +58,12 @@ impl Encoding {
     /// Adds a segment that is not empty and uses nothing up. Returns its flows.
     fn add_cycle(&mut self, kind: SegmentKind, interval: usize, without: &EventSet) -> Vec<Var> {
         self.add_segment(kind, interval, |event| !without.contains(event));
-        let skeleton = self.skeleton.clone();
+        let incidence = self.incidence.clone();
         let segment = self.segments.len() - 1;
         let flows = self.segments[segment].flows.clone();
-        let moves = self.program.any_positive(flows[..skeleton.event_count()].iter().copied());
+        let moves = self.program.any_positive(flows[..incidence.event_count()].iter().copied());
         self.program.require(&moves, Origin::Cycle);
-        for place in 0..skeleton.place_count() {
+        for place in 0..incidence.place_count() {
             let (start, end) = (self.points[segment][place], self.points[segment + 1][place]);
             if start == end || self.is_supply(place) {
                 continue;
@@ -72,7 +72,7 @@ impl Encoding {
             // A counter that grows each round would outgrow an upper guard.
             if kind == SegmentKind::Pump {
                 let grows = self.program.at_least(vec![(end, 1), (start, -1)], 1);
-                let guarded = skeleton.effects_on(place).filter(|(_, effect)| effect.at_most.is_some());
+                let guarded = incidence.effects_on(place).filter(|(_, effect)| effect.at_most.is_some());
                 let tested = self.program.any_positive(guarded.map(|(flow, _)| flows[flow]));
                 self.program.require(&Formula::any([!grows, !tested]), Origin::Cycle);
             }
@@ -81,34 +81,35 @@ impl Encoding {
     }
 
     fn is_supply(&self, place: usize) -> bool {
-        let skeleton = &self.skeleton;
-        skeleton
+        let incidence = &self.incidence;
+        incidence
             .owner_of(place)
-            .is_some_and(|owner| skeleton.owners[owner].start == place && skeleton.copies(owner) == Copies::Any)
+            .is_some_and(|owner| incidence.owners[owner].start == place && incidence.copies(owner) == Copies::Any)
     }
 
     /// What one round of the last segment adds to a sum, the supply aside.
     fn gain(&self, sum: &Linear, flows: &[Var]) -> Vec<(Var, i64)> {
         let (start, end) = (&self.points[self.segments.len() - 1], &self.points[self.segments.len()]);
         let lasting = sum.tokens.iter().filter(|(place, _)| !self.is_supply(place.index()));
-        let tokens =
-            lasting.flat_map(|&(place, weight)| [(end[place.index()], weight), (start[place.index()], -weight)]);
+        let tokens = lasting.flat_map(|&(place, weight)| {
+            [(end[place.index()], weight), (start[place.index()], weight.saturating_neg())]
+        });
         tokens.chain(sum.counts.iter().map(|&(event, weight)| (flows[event.index()], weight))).collect()
     }
 
     /// What it takes for a condition to be true at every point of the cycle, as far as flows show.
     fn kept_throughout(&mut self, condition: &Condition, flows: &[Var]) -> Formula {
-        let skeleton = self.skeleton.clone();
+        let incidence = self.incidence.clone();
         let mut parts = Vec::new();
         let mut read = BTreeSet::new();
         for atom in condition.atoms() {
             if let Condition::NonNegative(sum) = atom {
-                read.extend(sum.tokens.iter().filter_map(|(place, _)| skeleton.owner_of(place.index())));
+                read.extend(sum.tokens.iter().filter_map(|(place, _)| incidence.owner_of(place.index())));
             }
         }
         // No flow touches a local state in which the condition is false whatever the others do.
-        for owner in read.into_iter().filter(|&owner| skeleton.copies(owner) == Copies::One) {
-            for place in skeleton.owners[owner].clone() {
+        for owner in read.into_iter().filter(|&owner| incidence.copies(owner) == Copies::One) {
+            for place in incidence.owners[owner].clone() {
                 let there = condition.map_atoms(&mut |atom| match atom {
                     Condition::NonNegative(sum) if self.highest(sum, owner, place).is_some_and(|value| value < 0) => {
                         Condition::FALSE
@@ -116,7 +117,7 @@ impl Encoding {
                     _ => atom.clone(),
                 });
                 if there == Condition::FALSE {
-                    parts.push(!self.program.any_positive(skeleton.effects_on(place).map(|(flow, _)| flows[flow])));
+                    parts.push(!self.program.any_positive(incidence.effects_on(place).map(|(flow, _)| flows[flow])));
                 }
             }
         }
@@ -146,25 +147,26 @@ impl Encoding {
         if sum.counts.iter().any(|&(_, weight)| weight > 0) {
             return None;
         }
-        let terms = sum.tokens.iter().map(|&(other, weight)| {
+        let mut highest = i128::from(sum.constant);
+        for &(other, weight) in &sum.tokens {
             let tokens = match other.index() {
-                other if self.skeleton.owners[owner].contains(&other) => i64::from(other == place),
-                other if weight > 0 => self.skeleton.capacity(other)?,
+                other if self.incidence.owners[owner].contains(&other) => i64::from(other == place),
+                other if weight > 0 => self.incidence.capacity(other)?,
                 _ => 0,
             };
-            Some(i128::from(weight) * i128::from(tokens))
-        });
-        Some(terms.sum::<Option<i128>>()? + i128::from(sum.constant))
+            highest = highest.checked_add(i128::from(weight) * i128::from(tokens))?;
+        }
+        Some(highest)
     }
 
     /// True if a fair run may leave the event out of its cycle.
     fn excused(&mut self, event: EventId, fairness: Fairness, tokens: &[Var], flows: &[Var]) -> Formula {
-        let skeleton = self.skeleton.clone();
+        let incidence = self.incidence.clone();
         let mut needs: Vec<_> =
-            skeleton.participant_classes(event).map(|class| self.readiness(class, tokens, flows)).collect();
-        for effect in &skeleton.network.event(event).effects {
+            incidence.participant_classes(event).map(|class| self.readiness(class, tokens, flows)).collect();
+        for effect in &incidence.network.event(event).effects {
             let unmet = !self.guard(effect, tokens);
-            let harmful = skeleton.effects_on(effect.counter.index()).filter(|(_, other)| {
+            let harmful = incidence.effects_on(effect.counter.index()).filter(|(_, other)| {
                 (other.change < 0 && effect.at_least > 0) || (other.change > 0 && effect.at_most.is_some())
             });
             let harmed = self.program.any_positive(harmful.map(|(flow, _)| flows[flow]));
@@ -184,20 +186,20 @@ impl Encoding {
 
     fn readiness(&mut self, class: &Class, tokens: &[Var], flows: &[Var]) -> Need {
         let ready = self.offers(class, tokens);
-        if self.skeleton.network.automata()[class.owner].role == Role::Property {
+        if self.incidence.network.automata()[class.owner].role == Role::Property {
             return Need { may_lapse: Formula::FALSE, may_stay_unmet: Formula::FALSE };
         }
-        let skeleton = self.skeleton.clone();
-        let places = skeleton.owners[class.owner].clone();
+        let incidence = self.incidence.clone();
+        let places = incidence.owners[class.owner].clone();
         let sources = class.sources();
         let is_source = |place: usize| {
             places.contains(&place) && sources.binary_search(&StateId::new(place - places.start)).is_ok()
         };
         // In a cycle as much leaves these states as enters them, so one direction tells both.
-        let leaving = sources.iter().flat_map(|state| skeleton.effects_on(places.start + state.index())).filter(
+        let leaving = sources.iter().flat_map(|state| incidence.effects_on(places.start + state.index())).filter(
             |&(flow, effect)| {
                 effect.change < 0
-                    && !skeleton.effects[flow].iter().any(|other| other.change > 0 && is_source(other.counter.index()))
+                    && !incidence.effects[flow].iter().any(|other| other.change > 0 && is_source(other.counter.index()))
             },
         );
         let crosses = self.program.any_positive(leaving.map(|(flow, _)| flows[flow]));

@@ -6,20 +6,20 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::skeleton::narrow;
-use super::{Class, Encoding};
+use super::Encoding;
+use super::incidence::narrow;
 use crate::kernel::ilp::{Formula, Meaning, Origin, Terms, Var};
 use crate::model::{EventId, Move, PlaceId, Role, StateId};
 
 impl Encoding {
     /// An allowed event is enabled, and one of its participants can go to ERROR.
     pub(super) fn can_fail(&mut self, allowed: &dyn Fn(EventId) -> bool, tokens: &[Var]) -> Formula {
-        let skeleton = self.skeleton.clone();
-        let fallible: Vec<_> = skeleton.network.automata().iter().map(|automaton| automaton.can_fail()).collect();
+        let incidence = self.incidence.clone();
+        let fallible: Vec<_> = incidence.network.automata().iter().map(|automaton| automaton.can_fail()).collect();
         // Events that fail for the same reason share a case, and usually one refutation.
         let mut groups: Vec<(Formula, Vec<EventId>)> = Vec::new();
         let mut positions = FxHashMap::default();
-        for class in skeleton.classes.iter().filter(|class| fallible.get(class.owner) == Some(&true)) {
+        for class in incidence.classes.iter().filter(|class| fallible.get(class.owner) == Some(&true)) {
             let position = *positions.entry(self.can_refuse(class, tokens)).or_insert_with_key(|refusal| {
                 groups.push((refusal.clone(), Vec::new()));
                 groups.len() - 1
@@ -42,22 +42,24 @@ impl Encoding {
         allowed: &dyn Fn(EventId) -> bool,
         read: &[PlaceId],
     ) -> (Vec<Var>, Vec<Var>) {
-        let skeleton = self.skeleton.clone();
+        let incidence = self.incidence.clone();
         let segment = narrow(self.segments.len());
         let origin = Origin::Step { segment };
         let before = self.points[self.segments.len()].clone();
         let zero = self.program.constant(0);
-        let mut counts = vec![zero; skeleton.event_count()];
+        let mut counts = vec![zero; incidence.event_count()];
         let mut refusals: Vec<Formula> = Vec::new();
-        for class in skeleton.classes.iter().filter(|class| class.owner < skeleton.network.automata().len()) {
+        for class in incidence.classes.iter().filter(|class| class.owner < incidence.network.automata().len()) {
             refusals.push(self.can_refuse(class, &before));
         }
         let refusals_of = |refusals: &[Formula], event: EventId| {
             Formula::any(
-                skeleton.event_classes[event.index()].iter().filter_map(|&class| refusals.get(class as usize).cloned()),
+                incidence.event_classes[event.index()]
+                    .iter()
+                    .filter_map(|&class| refusals.get(class as usize).cloned()),
             )
         };
-        let events: Vec<_> = skeleton
+        let events: Vec<_> = incidence
             .network
             .event_ids()
             .filter(|&event| allowed(event) && refusals_of(&refusals, event) != Formula::FALSE)
@@ -69,19 +71,19 @@ impl Encoding {
         self.program.clause(events.iter().map(|event| counts[event.index()].at_least(1)).collect(), origin);
 
         let mut changes: FxHashMap<usize, Terms> = FxHashMap::default();
-        let read_owners: Vec<_> = read.iter().filter_map(|place| skeleton.owner_of(place.index())).dedup().collect();
-        for (class, refusal) in skeleton.classes.iter().zip(&mut refusals) {
+        let read_owners: Vec<_> = read.iter().filter_map(|place| incidence.owner_of(place.index())).dedup().collect();
+        for (index, (class, refusal)) in incidence.classes.iter().zip(&mut refusals).enumerate() {
             if read_owners.binary_search(&class.owner).is_ok()
                 && class.events.iter().any(|event| counts[event.index()] != zero)
             {
-                *refusal = self.add_moves(class, &counts, &before, &mut changes, origin);
+                *refusal = self.add_moves(index, &counts, &before, &mut changes, origin);
             }
         }
         for &event in &events {
             let count = counts[event.index()];
             let happens = Formula::all([self.possible(event, &before), refusals_of(&refusals, event)]);
             self.program.require(&Formula::any([Formula::Atom(count.at_most(0)), happens]), origin);
-            for effect in &skeleton.network.event(event).effects {
+            for effect in &incidence.network.event(event).effects {
                 changes.entry(effect.counter.index()).or_default().push((count, effect.change));
             }
         }
@@ -99,15 +101,16 @@ impl Encoding {
     /// A 0/1 variable for each move of a class. Returns the formula for "it goes to ERROR".
     fn add_moves(
         &mut self,
-        class: &Class,
+        index: usize,
         counts: &[Var],
         before: &[Var],
         changes: &mut FxHashMap<usize, Terms>,
         origin: Origin,
     ) -> Formula {
-        let first_place = self.skeleton.owners[class.owner].start;
+        let class = self.incidence.classes[index].clone();
+        let first_place = self.incidence.owners[class.owner].start;
         let mut failing = class.failing.clone();
-        if self.skeleton.network.automata()[class.owner].role == Role::Property {
+        if self.incidence.network.automata()[class.owner].role == Role::Property {
             failing.extend(self.other_states(class.owner, &class.sources()));
         }
         let mut total: Terms = class.events.iter().map(|event| (counts[event.index()], -1)).collect();
@@ -115,7 +118,7 @@ impl Encoding {
         for local in
             class.moves.iter().copied().chain(failing.into_iter().map(|from| Move { from, to: StateId::ERROR }))
         {
-            let taken = self.program.variable(Some(0), Some(1), Meaning::FailingMove);
+            let taken = self.program.variable(Some(0), Some(1), Meaning::FailingMove { class: narrow(index), local });
             let from = first_place + local.from.index();
             total.push((taken, 1));
             self.program.at_most(vec![(taken, 1), (before[from], -1)], 0, origin);

@@ -1,19 +1,19 @@
 //! From a network and a scenario to an integer program that every fitting run solves.
 //!
-//! Certificates name variables, rows and clauses by number. The order in which this module creates
-//! them is therefore part of the certificate format.
+//! Certificates of version 1 refer to variables, rows and clauses by number. For the networks that
+//! they can be about, the order in which this module creates those must therefore stay.
 
 mod case;
 mod conditions;
 mod cycle;
 mod failure;
+mod incidence;
 mod names;
 mod segment;
-mod skeleton;
 mod stretch;
 
-pub use case::{Case, Encoding, Ending, MOST_CUTS, cases};
+pub use case::{Case, CaseKind, Encoding, MOST_CUTS, cases};
+pub use incidence::{Class, Incidence, PartialProduct};
 pub use names::Names;
 pub use segment::{Segment, SegmentKind};
-pub use skeleton::{Class, Skeleton, Window};
 pub use stretch::{Cut, Occurrence};

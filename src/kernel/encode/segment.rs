@@ -5,7 +5,7 @@
 //! event takes exactly one arc of each participant, so a class's arcs add up to its events.
 
 use super::Encoding;
-use super::skeleton::narrow;
+use super::incidence::narrow;
 use crate::kernel::ilp::{Formula, Meaning, Origin, RowId, Terms, Var};
 use crate::model::{Copies, EventId};
 
@@ -48,11 +48,11 @@ pub struct Segment {
 impl Encoding {
     /// The variables of the initial state.
     pub(super) fn add_start(&mut self) {
-        let skeleton = &self.skeleton;
+        let incidence = &self.incidence;
         let mut start: Vec<_> =
-            skeleton.network.counters().iter().map(|counter| self.program.constant(counter.initial)).collect();
-        for (owner, places) in skeleton.owners.iter().enumerate() {
-            start.push(match skeleton.copies(owner) {
+            incidence.network.counters().iter().map(|counter| self.program.constant(counter.initial)).collect();
+        for (owner, places) in incidence.owners.iter().enumerate() {
+            start.push(match incidence.copies(owner) {
                 Copies::One => self.program.constant(1),
                 Copies::Many(size) => self.program.constant(size),
                 Copies::Any => {
@@ -68,17 +68,18 @@ impl Encoding {
     pub(super) fn add_segment(&mut self, kind: SegmentKind, interval: usize, allowed: impl Fn(EventId) -> bool) {
         let segment = narrow(self.segments.len());
         let flows = self.flow_variables(kind, allowed);
-        let (skeleton, program) = (&self.skeleton, &mut self.program);
+        let (incidence, program) = (&self.incidence, &mut self.program);
         let zero = program.constant(0);
         let start = &self.points[segment as usize];
         let first_row = RowId::new(program.rows.len());
         let mut end = start.clone();
-        for place in 0..skeleton.place_count() {
+        for place in 0..incidence.place_count() {
             let changing =
-                skeleton.effects_on(place).filter(|&(flow, effect)| effect.change != 0 && flows[flow] != zero);
-            let mut terms: Terms = changing.map(|(flow, effect)| (flows[flow], -effect.change)).collect();
-            let capacity = skeleton.capacity(place);
-            let owner = skeleton.owner_of(place);
+                incidence.effects_on(place).filter(|&(flow, effect)| effect.change != 0 && flows[flow] != zero);
+            let mut terms: Terms =
+                changing.map(|(flow, effect)| (flows[flow], effect.change.saturating_neg())).collect();
+            let capacity = incidence.capacity(place);
+            let owner = incidence.owner_of(place);
             let may_differ = match kind {
                 SegmentKind::Run | SegmentKind::Step | SegmentKind::OptionalStep => true,
                 SegmentKind::Cycle => capacity.is_none() && owner.is_none(),
@@ -93,8 +94,8 @@ impl Encoding {
             }
             program.equation(terms, 0, Origin::Balance { segment, place: narrow(place) }, defined);
         }
-        for (choice, &class) in skeleton.choices.iter().enumerate() {
-            let class = &skeleton.classes[class];
+        for (choice, &class) in incidence.choices.iter().enumerate() {
+            let class = &incidence.classes[class];
             let arcs = class.flows.clone().map(|flow| (flows[flow], 1));
             let terms = arcs.chain(class.events.iter().map(|event| (flows[event.index()], -1))).collect();
             program.equation(terms, 0, Origin::Synchronisation { segment, choice: narrow(choice) }, None);
@@ -106,15 +107,15 @@ impl Encoding {
             SegmentKind::Run => {}
             SegmentKind::Cycle | SegmentKind::Pump => return,
         }
-        self.link_windows(segment + 1);
+        self.link_products(segment + 1);
     }
 
     fn flow_variables(&mut self, kind: SegmentKind, allowed: impl Fn(EventId) -> bool) -> Vec<Var> {
         let segment = narrow(self.segments.len());
         let upper = kind.is_step().then_some(1);
-        let mut flows = vec![self.program.constant(0); self.skeleton.flow_count()];
-        let events = self.skeleton.network.event_ids().filter(|&event| allowed(event)).map(EventId::index);
-        let classes = self.skeleton.classes.iter().filter(|class| class.events.iter().any(|&event| allowed(event)));
+        let mut flows = vec![self.program.constant(0); self.incidence.flow_count()];
+        let events = self.incidence.network.event_ids().filter(|&event| allowed(event)).map(EventId::index);
+        let classes = self.incidence.classes.iter().filter(|class| class.events.iter().any(|&event| allowed(event)));
         for flow in events.chain(classes.flat_map(|class| class.flows.clone())) {
             flows[flow] = self.program.variable(Some(0), upper, Meaning::Flow { segment, flow: narrow(flow) });
         }
@@ -125,10 +126,10 @@ impl Encoding {
     /// touches any place, so what they need of it can be added up.
     fn require_step(&mut self, segment: u32, is_certain: bool) {
         let origin = Origin::Step { segment };
-        let (skeleton, program) = (&self.skeleton, &mut self.program);
+        let (incidence, program) = (&self.incidence, &mut self.program);
         let (flows, start) = (&self.segments[segment as usize].flows, &self.points[segment as usize]);
         let zero = program.constant(0);
-        let events = &flows[..skeleton.event_count()];
+        let events = &flows[..incidence.event_count()];
         let mut options: Vec<_> =
             events.iter().filter(|&&count| count != zero).map(|count| count.at_least(1)).collect();
         let total: Terms = events.iter().map(|&count| (count, 1)).collect();
@@ -142,10 +143,12 @@ impl Encoding {
         }
         for (place, &tokens) in start.iter().enumerate() {
             let mut needs = Terms::new();
-            for (flow, effect) in skeleton.effects_on(place).filter(|&(flow, _)| flows[flow] != zero) {
-                needs.extend((effect.at_least > 0).then_some((flows[flow], effect.at_least)));
+            for (flow, effect) in incidence.effects_on(place).filter(|&(flow, _)| flows[flow] != zero) {
+                if effect.at_least > 0 {
+                    needs.push((flows[flow], effect.at_least));
+                }
                 if let Some(limit) = effect.at_most {
-                    let within = program.at_least(vec![(tokens, -1)], -limit);
+                    let within = program.within(tokens, limit);
                     program.require(&Formula::any([Formula::Atom(flows[flow].at_most(0)), within]), origin);
                 }
             }
@@ -154,28 +157,28 @@ impl Encoding {
                 program.at_most(needs, 0, origin);
             }
         }
-        let preferred = skeleton.network.preferred.clone();
+        let preferred = incidence.network.preferred.clone();
         if !preferred.is_empty() {
-            let low = skeleton.network.event_ids().filter(|&event| !preferred.contains(event));
+            let low = incidence.network.event_ids().filter(|&event| !preferred.contains(event));
             let (is_low, start) = (program.any_positive(low.map(|event| flows[event.index()])), start.clone());
             let unopposed = Formula::all(preferred.iter().map(|event| !self.possible(event, &start)));
             self.program.require(&Formula::any([!is_low, unopposed]), origin);
         }
     }
 
-    /// A member is in a state exactly when its window is in a tuple with that state.
-    fn link_windows(&mut self, point: u32) {
-        let (skeleton, tokens) = (&self.skeleton, &self.points[point as usize]);
-        let window_places = &skeleton.owners[skeleton.network.automata().len()..];
-        for (window, places) in skeleton.windows.iter().zip(window_places) {
-            for (slot, member) in window.members.iter().enumerate() {
+    /// A member is in a state exactly when its product is in a tuple with that state.
+    fn link_products(&mut self, point: u32) {
+        let (incidence, tokens) = (&self.incidence, &self.points[point as usize]);
+        let product_places = &incidence.owners[incidence.network.automata().len()..];
+        for (product, places) in incidence.products.iter().zip(product_places) {
+            for (slot, member) in product.members.iter().enumerate() {
                 let mut rows: Vec<Terms> =
-                    skeleton.owners[member.index()].clone().map(|place| vec![(tokens[place], -1)]).collect();
-                for (tuple, place) in window.tuples.iter().zip(places.clone()) {
+                    incidence.owners[member.index()].clone().map(|place| vec![(tokens[place], -1)]).collect();
+                for (tuple, place) in product.tuples.iter().zip(places.clone()) {
                     rows[tuple[slot].index()].push((tokens[place], 1));
                 }
                 for terms in rows {
-                    self.program.equation(terms, 0, Origin::Window { point }, None);
+                    self.program.equation(terms, 0, Origin::Product { point }, None);
                 }
             }
         }

@@ -86,7 +86,7 @@ impl Encoding {
 
     /// Some event happens in these segments.
     pub(super) fn moves(&mut self, segments: std::ops::Range<usize>) -> Formula {
-        let events = self.skeleton.event_count();
+        let events = self.incidence.event_count();
         self.program.any_positive(self.segments[segments].iter().flat_map(|segment| &segment.flows[..events]).copied())
     }
 }

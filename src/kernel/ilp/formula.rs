@@ -2,7 +2,7 @@
 
 use std::ops::Not;
 
-use super::{Literal, Meaning, Origin, Program};
+use super::{Literal, Meaning, Origin, Program, Var};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Formula {
@@ -47,6 +47,11 @@ impl Not for Formula {
 }
 
 impl Program {
+    /// Each gate with the formula that it selects, in no particular order.
+    pub fn gates(&self) -> impl Iterator<Item = (Var, &Formula)> {
+        self.gates.iter().map(|(formula, &gate)| (gate, formula))
+    }
+
     /// Adds clauses that any assignment that satisfies the formula can be extended to satisfy.
     pub fn require(&mut self, formula: &Formula, origin: Origin) {
         self.require_unless(formula, None, origin);

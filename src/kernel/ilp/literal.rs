@@ -79,7 +79,7 @@ impl Var {
     }
 
     pub fn at_most(self, bound: i64) -> Literal {
-        (-View::of(self)).at_least(-bound)
+        (-View::of(self)).at_least(bound.saturating_neg())
     }
 }
 

@@ -7,10 +7,11 @@ use num_integer::Integer;
 use rustc_hash::FxHashMap;
 
 use super::{Formula, LIMIT, Literal, NO_BOUND, Var, View};
-use crate::model::{index_type, merge_terms};
+use crate::model::{Move, index_type, merge_terms};
 
-/// With coefficients below this and bounds below [`LIMIT`], a row's activity fits in `i128`.
-const COEFFICIENT_LIMIT: i64 = 1 << 40;
+/// No coefficient is larger than this, and those of one row add up to at most [`LIMIT`]. No bound is
+/// larger than that either, so a row's activity always fits in `i128`.
+const COEFFICIENT_LIMIT: u64 = 1 << 40;
 
 index_type!(
     /// A row of a program.
@@ -33,13 +34,16 @@ pub enum Meaning {
         point: u32,
         place: u32,
     },
-    /// How often a flow of the skeleton is used in a segment.
+    /// How often a flow of the incidence is used in a segment.
     Flow {
         segment: u32,
         flow: u32,
     },
     /// A participant makes a certain move in the step to ERROR.
-    FailingMove,
+    FailingMove {
+        class: u32,
+        local: Move,
+    },
     /// A name for a sum, so that a clause can bound it.
     Sum,
     /// 1 selects a conjunction within a disjunction.
@@ -63,8 +67,8 @@ pub enum Origin {
     Step {
         segment: u32,
     },
-    /// A window's state agrees with those of its members.
-    Window {
+    /// A partial product's state agrees with those of its members.
+    Product {
         point: u32,
     },
     /// The cycle is not empty and can be repeated.
@@ -139,6 +143,7 @@ pub struct Program {
 impl Program {
     pub fn variable(&mut self, lower: Option<i64>, upper: Option<i64>, meaning: Meaning) -> Var {
         self.overflowed |= lower.into_iter().chain(upper).any(|bound| !(-LIMIT..=LIMIT).contains(&bound));
+        assert!(self.columns.len() < 1 << 31, "a view of each variable fits in 32 bits");
         self.columns.push(Column { lower, upper, meaning });
         Var::new(self.columns.len() - 1)
     }
@@ -173,15 +178,17 @@ impl Program {
 
     /// Merges the terms and takes out the constant columns, whose sum it returns.
     fn fold(&mut self, terms: &mut Terms) -> i128 {
+        let total: u128 = terms.iter().map(|(_, weight)| u128::from(weight.unsigned_abs())).sum();
+        if total > LIMIT as u128 || terms.iter().any(|(_, weight)| weight.unsigned_abs() > COEFFICIENT_LIMIT) {
+            self.overflowed = true;
+            terms.clear();
+        }
         let mut offset = 0;
-        let mut too_large = false;
         terms.retain(|&(var, weight)| {
-            too_large |= !(-COEFFICIENT_LIMIT..=COEFFICIENT_LIMIT).contains(&weight);
-            let value = self.constant_value(var).filter(|_| !too_large);
+            let value = self.constant_value(var);
             offset += i128::from(value.unwrap_or(0)) * i128::from(weight);
-            value.is_none() && !too_large
+            value.is_none()
         });
-        self.overflowed |= too_large;
         merge_terms(terms);
         offset
     }
@@ -252,7 +259,7 @@ impl Program {
     fn define(&mut self, mut terms: Terms) -> Var {
         let least = |sign: i64| {
             let parts = terms.iter().map(|&(var, weight)| {
-                let bound = self.lower(View::signed(var, weight * sign < 0));
+                let bound = self.lower(View::signed(var, (weight < 0) != (sign < 0)));
                 (bound != NO_BOUND).then(|| i128::from(bound) * i128::from(weight.abs()))
             });
             i64::try_from(parts.sum::<Option<i128>>()?).ok().filter(|bound| (-LIMIT..=LIMIT).contains(bound))
@@ -265,7 +272,7 @@ impl Program {
     }
 
     /// `terms >= least`, as a constant if the declared bounds settle it.
-    pub fn at_least(&mut self, terms: Terms, least: i64) -> Formula {
+    pub fn at_least(&mut self, terms: Terms, least: impl Into<i128>) -> Formula {
         match self.sum(terms).at_least(least.into()) {
             Some(literal) => self.atom(literal),
             None => {
@@ -273,6 +280,11 @@ impl Program {
                 Formula::TRUE
             }
         }
+    }
+
+    /// `var <= most`, likewise.
+    pub fn within(&mut self, var: Var, most: i64) -> Formula {
+        self.at_least(vec![(var, -1)], -i128::from(most))
     }
 
     /// The literal, as a constant if the declared bounds settle it.

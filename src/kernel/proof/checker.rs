@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use num_integer::Integer;
 
-use super::{Argument, Combination, Fact, Proof, ProofStep};
-use crate::kernel::encode::{Case, Encoding, Skeleton};
+use super::{Argument, Combination, Constraint, Proof, ProofStep};
+use crate::kernel::encode::{Case, Encoding, Incidence};
 use crate::kernel::ilp::{LIMIT, Literal, NO_BOUND, Origin, Var, View};
 
 /// Why a certificate proves nothing.
@@ -24,29 +24,30 @@ impl From<&str> for Rejection {
 }
 
 impl Proof {
-    /// The program of a case, with this proof's windows and cuts.
-    pub(super) fn encoding(&self, plain: &Arc<Skeleton>, case: &Case) -> Result<Encoding, Rejection> {
+    /// The program of a case, with this proof's products and cuts.
+    pub fn encoding(&self, plain: &Arc<Incidence>, case: &Case) -> Result<Encoding, Rejection> {
         let mut case = case.clone();
         if !self.cuts.iter().all(|&cut| case.cut(cut)) {
             return Err("a cut names no stretch of steps, or there are too many cuts".into());
         }
-        let mut skeleton = Arc::clone(plain);
-        for members in &self.windows {
-            if !Arc::make_mut(&mut skeleton).add_window(members, usize::MAX) {
-                return Err("a window is not a small product of distinct processes".into());
+        let mut incidence = Arc::clone(plain);
+        for members in &self.products {
+            if !Arc::make_mut(&mut incidence).add_product(members, usize::MAX) {
+                return Err("a product is not a small product of distinct processes".into());
             }
         }
-        Ok(Encoding::new(skeleton, &case))
+        Ok(Encoding::new(incidence, &case))
     }
 }
 
 /// Accepts the steps only if they show that the program has no solution above the ceiling.
-pub fn check_proof(encoding: Encoding, ceiling: Option<i64>, steps: &[ProofStep]) -> Result<(), Rejection> {
+pub fn check_proof(encoding: Encoding, ceiling: Option<i128>, steps: &[ProofStep]) -> Result<(), Rejection> {
     let mut checker = Checker { encoding, lower: Vec::new(), undo: Vec::new() };
     checker.declare()?;
     if let Some(ceiling) = ceiling {
         let objective = checker.encoding.objective.ok_or("only a bound has a ceiling")?;
-        if checker.assume(objective.at_least(i128::from(ceiling) + 1).ok_or("the ceiling is out of range")?).is_err() {
+        let above = ceiling.checked_add(1).and_then(|least| objective.at_least(least));
+        if checker.assume(above.ok_or("the ceiling is out of range")?).is_err() {
             return Ok(());
         }
     }
@@ -71,7 +72,7 @@ impl<Reason: Into<Rejection>> From<Reason> for Halt {
     }
 }
 
-const BAD_SUM: &str = "the multipliers name no row, budget an inequality round, or overflow";
+const BAD_SUM: &str = "the multipliers name no row, turn an inequality round, or overflow";
 
 struct Checker {
     encoding: Encoding,
@@ -100,7 +101,7 @@ impl Checker {
                 if is_added { Ok(()) } else { Err(BAD_SUM.into()) }
             }
             ProofStep::Lemma(lemma) => Ok(lemma.apply(&mut self.encoding)?),
-            ProofStep::Tighten(fact) => self.tighten(*fact),
+            ProofStep::Tighten(constraint) => self.tighten(*constraint),
             ProofStep::Learn { clause, by } => self.learn(clause, by),
         }
     }
@@ -125,7 +126,9 @@ impl Checker {
     fn argue(&mut self, argument: &Argument) -> Result<(), Halt> {
         let program = &self.encoding.program;
         let is_refuted = match argument {
-            Argument::Chain(facts) => return facts.iter().try_for_each(|&fact| self.tighten(fact)),
+            Argument::Chain(constraints) => {
+                return constraints.iter().try_for_each(|&constraint| self.tighten(constraint));
+            }
             Argument::Farkas(ray) => Combination::of_ray(program, ray).ok_or(BAD_SUM)?.is_unreachable(&self.lower),
             Argument::Divisibility(rows) => Combination::new(program, rows).ok_or(BAD_SUM)?.is_indivisible(&self.lower),
         };
@@ -146,10 +149,10 @@ impl Checker {
         Ok(())
     }
 
-    fn tighten(&mut self, fact: Fact) -> Result<(), Halt> {
+    fn tighten(&mut self, constraint: Constraint) -> Result<(), Halt> {
         let program = &self.encoding.program;
-        match fact {
-            Fact::Clause(id) => {
+        match constraint {
+            Constraint::Clause(id) => {
                 let clause = program.clauses.get(id.index()).ok_or("there is no such clause")?;
                 let mut possible = clause.literals.iter().filter(|&&literal| !self.is_true(!literal));
                 match (possible.next(), possible.next()) {
@@ -158,7 +161,7 @@ impl Checker {
                     (Some(_), Some(_)) => Ok(()),
                 }
             }
-            Fact::Row(id) => {
+            Constraint::Row(id) => {
                 let row = Combination::of_row(program.rows.get(id.index()).ok_or("there is no such row")?);
                 self.tighten_by_row(&row, 1)?;
                 if row.is_equation { self.tighten_by_row(&row, -1) } else { Ok(()) }

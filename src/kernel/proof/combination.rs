@@ -39,7 +39,9 @@ impl Combination {
         terms.sort_unstable_by_key(|&(var, _)| var);
         for same in terms.chunk_by(|a, b| a.0 == b.0) {
             let total = same.iter().try_fold(0_i128, |total, &(_, part)| total.checked_add(part))?;
-            sum.terms.extend((total != 0).then_some((same[0].0, total)));
+            if total != 0 {
+                sum.terms.push((same[0].0, total));
+            }
         }
         Some(sum)
     }

@@ -27,7 +27,7 @@ impl Supply {
         let flows = &encoding.segments[self.segment].flows;
         let mut needy = Terms::new();
         let mut supply = vec![(encoding.points[self.direction.ends(self.segment).0][self.place.index()], 1)];
-        for (flow, effect) in encoding.skeleton.effects_on(self.place.index()) {
+        for (flow, effect) in encoding.incidence.effects_on(self.place.index()) {
             let effect = self.direction.orient(effect);
             if effect.at_least >= self.needed {
                 needy.push((flows[flow], 1));
@@ -39,7 +39,7 @@ impl Supply {
     }
 
     pub(super) fn apply(&self, encoding: &mut Encoding) -> Result<(), Rejection> {
-        if self.segment >= encoding.segments.len() || self.place.index() >= encoding.skeleton.place_count() {
+        if self.segment >= encoding.segments.len() || self.place.index() >= encoding.incidence.place_count() {
             return Err("the supply lemma names no segment or place".into());
         }
         let (needy, supply) = self.parts(encoding);

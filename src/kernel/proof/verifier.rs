@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::{Certificate, Rejection, check_proof};
-use crate::kernel::encode::Skeleton;
+use crate::kernel::encode::Incidence;
 use crate::model::{Check, Network, Query};
 
 /// A certificate that the checker has accepted whole. Only [`Verifier::verify`] makes one.
@@ -31,25 +31,25 @@ impl Deref for Verified {
 
 /// Checks certificates about one network.
 pub struct Verifier {
-    skeleton: Arc<Skeleton>,
+    incidence: Arc<Incidence>,
 }
 
 impl Verifier {
     pub fn new(network: Arc<Network>) -> Self {
-        Self { skeleton: Arc::new(Skeleton::new(network)) }
+        Self { incidence: Arc::new(Incidence::new(network)) }
     }
 
-    pub fn skeleton(&self) -> &Arc<Skeleton> {
-        &self.skeleton
+    pub fn incidence(&self) -> &Arc<Incidence> {
+        &self.incidence
     }
 
     /// Accepts the certificate only if it proves that no run fits the query's scenarios, or for a
     /// bound that none exceeds the certificate's ceiling.
     pub fn verify(&self, certificate: Certificate, query: &Query) -> Result<Verified, Rejection> {
-        let claims = certificate.claims(&Check::new(Arc::clone(&self.skeleton.network), query.clone()))?;
+        let claims = certificate.claims(&Check::new(Arc::clone(&self.incidence.network), query.clone()))?;
         for (number, (case, proof)) in claims.cases.iter().enumerate() {
             proof
-                .encoding(&self.skeleton, case)
+                .encoding(&self.incidence, case)
                 .and_then(|encoding| check_proof(encoding, certificate.ceiling, &proof.steps))
                 .map_err(|why| Rejection(format!("case {number}: {why}")))?;
         }

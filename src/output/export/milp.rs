@@ -80,7 +80,7 @@ fn legal(text: &str) -> String {
 impl Milp {
     pub fn new(encoding: &Encoding, branch: &Branch) -> Self {
         let program = &encoding.program;
-        let names = Names::new(&encoding.skeleton);
+        let names = Names::new(&encoding.incidence);
         let part = |number: u32| {
             if encoding.segments.len() > 1 || !encoding.failing_event.is_empty() {
                 number.to_string()
@@ -95,14 +95,14 @@ impl Milp {
                 Meaning::Constant => None,
                 Meaning::Tokens { point: 0, place } => Some(format!("copies {}", names.place(place as usize))),
                 Meaning::Tokens { point, place } => Some(format!("at{} {}", part(point), names.place(place as usize))),
-                Meaning::Flow { segment, flow } if encoding.skeleton.arc_class(flow as usize).is_some() => {
+                Meaning::Flow { segment, flow } if encoding.incidence.arc_class(flow as usize).is_some() => {
                     Some(format!("arc{} {}", part(segment + 1), names.flow(flow as usize)))
                 }
                 Meaning::Flow { segment, flow } => {
                     events.push((milp.columns.len(), 1));
                     Some(format!("count{} {}", part(segment + 1), names.flow(flow as usize)))
                 }
-                Meaning::FailingMove => Some("last move".into()),
+                Meaning::FailingMove { .. } => Some("last move".into()),
                 Meaning::Sum => Some("sum".into()),
                 Meaning::Gate => Some("case".into()),
             };
@@ -252,25 +252,25 @@ impl Milp {
 
 /// A row's name, and the comment for its block.
 fn describe(origin: Origin, encoding: &Encoding, names: &Names, part: &dyn Fn(u32) -> String) -> (String, String) {
-    let skeleton = &encoding.skeleton;
+    let incidence = &encoding.incidence;
     let (name, block) = match origin {
         Origin::Balance { segment, place } => {
-            let owner = skeleton.owner_of(place as usize).map_or("the counters".into(), |owner| names.owner(owner));
+            let owner = incidence.owner_of(place as usize).map_or("the counters".into(), |owner| names.owner(owner));
             let block = format!("Flow of {owner}: tokens afterwards + flow out - flow in = tokens before.");
             return (format!("flow{} {}", part(segment + 1), names.place(place as usize)), block);
         }
         Origin::Synchronisation { segment, choice } => {
-            let class = skeleton.choices[choice as usize];
+            let class = incidence.choices[choice as usize];
             let name = format!(
                 "sync{} {} {}",
                 part(segment + 1),
-                names.owner(skeleton.classes[class].owner),
+                names.owner(incidence.classes[class].owner),
                 names.class(class)
             );
             return (name, "Between processes: each participant's arcs for an event add up to its count.".into());
         }
         Origin::Step { .. } => ("step", "A single step, enabled where it is taken."),
-        Origin::Window { .. } => ("window", "Processes that are composed agree with their product."),
+        Origin::Product { .. } => ("product", "Processes that are composed agree with their product."),
         Origin::Cycle => ("cycle", "The cycle is not empty and uses nothing up."),
         Origin::Fairness => ("fair", "Fairness: an event is in the cycle, or has an excuse."),
         Origin::Property => ("property", "The negated property."),

@@ -12,7 +12,7 @@ use self::milp::Milp;
 use crate::engine::Budget;
 use crate::engine::flow::Prover;
 use crate::front::Question;
-use crate::kernel::encode::{Case, Ending};
+use crate::kernel::encode::{Case, CaseKind};
 use crate::model::Query;
 
 /// A file format for integer programs.
@@ -89,10 +89,12 @@ pub fn export(
 }
 
 fn runs_of(case: &Case) -> &'static str {
-    match case.ending {
-        Ending::Failing(_) => "It is about runs whose last step leads to ERROR.",
-        Ending::Sound | Ending::Pumping if case.scenario.lasso.is_some() => "It is about runs that go on for ever.",
-        Ending::Sound | Ending::Pumping => "It is about finite runs without ERROR.",
+    match case.kind {
+        CaseKind::Failing(_) => "It is about runs whose last step leads to ERROR.",
+        CaseKind::ErrorFree | CaseKind::Pumping if case.scenario.lasso.is_some() => {
+            "It is about runs that go on for ever."
+        }
+        CaseKind::ErrorFree | CaseKind::Pumping => "It is about finite runs without ERROR.",
     }
 }
 

@@ -1,12 +1,7 @@
-//! Known answers: those of `cases`, those of LTSA, and a program that HiGHS gets wrong.
+//! Known answers: those of `cases` and those of LTSA.
 
 use itertools::Itertools;
-use quipu::engine::flow::solver::{Answer, Search};
-use quipu::engine::flow::{Refinement, Settings};
-use quipu::kernel::ilp::{Meaning, Origin, Program};
-use quipu::portfolio::Verdict;
 
-use super::{brief, check_of, decide};
 use crate::support::{Record, project, quipu, records};
 
 /// `docs/method.md` says why these need the search.
@@ -36,23 +31,7 @@ fn every_case_has_its_expected_answer() {
 fn a_solution_that_is_no_run_is_unknown_until_it_is_refined_away() {
     let every = ["connectivity", "traps", "guards", "order", "cuts", "divisibility"].join(",");
     let plain = quipu(&["check", "cases/spurious_order.lts", "--engine", "flow", "--without", &every]);
-    assert!(plain.prints("unknown").prints("the candidate ordering sticks").status != 0);
-}
-
-#[test]
-fn each_refinement_alone_settles_its_own_kind_of_spurious_solution() {
-    let cases = [
-        (Refinement::Connectivity, "P = (a -> Q), Q = (b -> c -> Q).", "always count(a) == 0 -> count(c) == 0"),
-        (Refinement::Guards, "P = (a -> Q), Q = (b -> Q).", "always count(a) == 0 -> count(b) == 0"),
-        (Refinement::Order, "P = (a -> b -> P). Q = (b -> a -> Q). R = (c -> R).", "always count(a) == 0"),
-    ];
-    for (refinement, model, property) in cases {
-        let all = <Refinement as clap::ValueEnum>::value_variants();
-        let others = all.iter().copied().filter(|&other| other != refinement).collect();
-        let check = check_of(model, property);
-        assert_eq!(decide(&check, Settings { without: others }).verdict, Verdict::Holds, "{refinement:?}");
-        assert_eq!(decide(&check, Settings { without: all.to_vec() }).verdict, Verdict::Unknown, "{refinement:?}");
-    }
+    assert!(plain.prints("unknown").prints("they still call for").status != 0);
 }
 
 #[test]
@@ -64,24 +43,15 @@ fn several_counterexamples_are_all_different() {
     assert_eq!(traces.unique().count(), 3);
 }
 
-/// HiGHS's own integer search calls this infeasible.
 #[test]
-fn a_program_with_huge_coefficients_is_not_refuted() {
-    const HUGE: i64 = 1_000_000_000;
-    let mut program = Program::default();
-    let [a, b, c, d, e, f] = [(); 6].map(|()| program.variable(Some(0), None, Meaning::Sum));
-    let [p, q, r, s] = [(); 4].map(|()| program.variable(Some(0), Some(1), Meaning::Sum));
-    program.equation(vec![(e, -1), (f, 1), (p, 1)], 0, Origin::Property, None);
-    program.equation(vec![(a, 1), (b, 1), (d, -1)], 0, Origin::Property, None);
-    program.at_most(vec![(c, -1), (e, 1), (f, 1), (q, -HUGE)], -2, Origin::Property);
-    program.at_most(vec![(e, -1), (f, -1)], -11, Origin::Property);
-    program.at_most(vec![(c, 1), (r, -HUGE)], 0, Origin::Property);
-    program.at_most(vec![(e, 1), (s, -HUGE)], 0, Origin::Property);
-    program.at_most(vec![(d, -1), (s, 1)], 0, Origin::Property);
-    let mut search = Search::new(&program, true);
-    let mut answers = std::iter::repeat_with(|| search.solve(&program, None, 100, &brief())).take(100);
-    let last = answers.find(|answer| !matches!(answer, Answer::Paused | Answer::Fractional(_)));
-    assert!(matches!(last, Some(Answer::Solution(_))), "{last:?}");
+#[cfg(not(feature = "highs"))]
+fn without_highs_the_other_commands_work_and_the_flow_engine_says_what_it_lacks() {
+    let model = "cases/three_tasks.lts";
+    quipu(&["check", model, "--engine", "reach", "--only", "Lockstep"]).exits(1);
+    quipu(&["replay", model, "--trace", "a b"]).exits(0);
+    quipu(&["explore", model]).exits(0);
+    quipu(&["check", model, "--engine", "flow", "--only", "AAheadByOne"]).exits(0).prints("certificate");
+    quipu(&["check", "cases/peterson.lts", "--engine", "flow"]).prints("built without the feature `highs`");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Saving proofs and verifying them, as a user would.
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 
 use crate::support::{Finished, Scratch, project, quipu};
@@ -73,18 +75,102 @@ fn what_is_no_certificate_is_bad_input() {
     }
 }
 
-/// If this fails, a change has renumbered the program. It then needs a new version and a migration.
-#[test]
-fn stored_certificates_of_version_1_still_verify() {
-    let entries = std::fs::read_dir(project("tests/fixtures/certificates-1")).unwrap();
-    let files =
-        entries.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "json").collect_vec();
-    for file in &files {
+/// The certificates in a folder of fixtures, each with its model.
+fn fixtures(version: u32) -> Vec<[String; 2]> {
+    let entries = std::fs::read_dir(project(&format!("tests/fixtures/certificates-{version}"))).unwrap();
+    let files = entries.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "json");
+    let with_model = |file: PathBuf| {
         let models = ["lts", "pnml"].map(|extension| file.with_extension("").with_extension(extension));
-        let model = models.iter().find(|model| model.exists()).unwrap();
-        quipu(&["verify", model.to_str().unwrap(), file.to_str().unwrap()]).exits(0);
+        [models.into_iter().find(|model| model.exists()).unwrap(), file].map(|path| path.display().to_string())
+    };
+    files.map(with_model).collect()
+}
+
+/// If this fails, a change has renumbered the program of version 1, or renamed a part of version 2.
+#[test]
+fn stored_certificates_of_every_version_still_verify() {
+    for version in [1, 2] {
+        let files = fixtures(version);
+        for [model, file] in &files {
+            quipu(&["verify", model, file]).exits(0);
+        }
+        assert!(files.len() >= 10);
     }
-    assert!(files.len() >= 10);
+}
+
+#[test]
+fn a_proof_survives_a_change_in_the_order_of_processes_and_branches() {
+    let model = |is_reversed: bool| {
+        let listed = |parts: &[&str], between| {
+            if is_reversed { parts.iter().rev().join(between) } else { parts.iter().join(between) }
+        };
+        let user = |me: usize| {
+            let waits = listed(&[&format!("down{} -> IN", 1 - me), &format!("turn{me}[{me}] -> IN")], " | ");
+            format!(
+                "U{me} = (raise{me} -> give{me} -> TRY), TRY = ({waits}), IN = (enter{me} -> lower{me} -> U{me})
+                     + {{turn{me}[{me}]}}. F{me} = ({}).",
+                listed(&[&format!("down{me} -> F{me}"), &format!("raise{me} -> lower{me} -> F{me}")], " | ")
+            )
+        };
+        let parts = listed(&["U0", "U1", "F0", "F1", "TURN", "ONE", "L", "R", "Held"], " || ");
+        format!(
+            "{} {}
+             TURN = T[0], T[t:0..1] = ({}).
+             property ONE = (enter0 -> lower0 -> ONE | enter1 -> lower1 -> ONE).
+             L = (a -> b -> L). R = (b -> a -> R).
+             counter Held up enter0, enter1 down lower0, lower1
+             ||SYS = ({parts}).
+             check Crossed = always count(a) == 0
+             check Served = raise0 leads to enter0 assuming weak fairness
+             bound Most = max count(enter0) + count(enter1) - count(lower0) - count(lower1)",
+            user(0),
+            user(1),
+            listed(
+                &["give0 -> T[1]", "give1 -> T[0]", "when (t == 0) turn0[0] -> T[0]", "when (t == 1) turn1[1] -> T[1]"],
+                " | "
+            )
+        )
+    };
+    let scratch = Scratch::with("m.lts", model(false));
+    scratch.write("reversed.lts", model(true));
+    scratch.quipu(&["check", "m.lts", "--engine", "flow", "--certificates", "out"]).exits(0);
+    let verified = verify(&scratch, "reversed.lts", &saved(&scratch, "out"), &[]).exits(0);
+    assert_eq!(verified.stdout.matches("verified").count(), 5);
+}
+
+#[test]
+fn a_proof_counts_only_for_the_verdict_that_was_saved() {
+    let model =
+        |open, check| format!("const OPEN = {open} P = (when (OPEN) a -> P | b -> P) + {{a}}. check Ready = {check}");
+    for formula in ["ltl enabled(a)", "ctl enabled(a)"] {
+        let scratch = Scratch::with("m.lts", model(1, formula));
+        scratch.write("shut.lts", model(0, formula));
+        scratch.write("other.lts", model(1, "ctl !enabled(a)"));
+        scratch.quipu(&["check", "m.lts", "--engine", "flow", "--only", "Ready", "--certificates", "."]).exits(0);
+        let mut old: serde_json::Value = serde_json::from_str(&scratch.read("Ready.json")).unwrap();
+        old["version"] = 1.into();
+        old.as_object_mut().unwrap().retain(|field, _| field != "verdict" && field != "names");
+        scratch.write("old.json", old.to_string());
+        for file in ["Ready.json", "old.json"] {
+            scratch.quipu(&["verify", "m.lts", file]).exits(0).prints("holds");
+            scratch.quipu(&["verify", "m.lts", file, "-D", "OPEN=0"]).exits(1).prints("it was saved as a proof that");
+            scratch.quipu(&["verify", "other.lts", file]).exits(1);
+        }
+        scratch.quipu(&["verify", "shut.lts", "Ready.json"]).exits(1);
+        // Version 1 has the very same file for a CTL formula that is violated.
+        scratch.quipu(&["verify", "shut.lts", "old.json"]).exits(formula.starts_with("ltl").into());
+    }
+}
+
+#[test]
+fn a_bound_past_64_bits_is_proved_and_saved() {
+    let net = r#"<pnml><net id="n"><place id="k"><initialMarking><text>1000000000000</text></initialMarking></place>
+        <place id="p"><initialMarking><text>3</text></initialMarking></place><place id="q"/><transition id="t"/>
+        <arc source="p" target="t"/><arc source="t" target="q"/></net></pnml>"#;
+    let scratch = Scratch::with("n.pnml", net);
+    let bound = "max 2000000000*tokens(k) + tokens(q)";
+    scratch.quipu(&["check", "n.pnml", "-p", bound, "--engine", "flow", "--certificates", "out"]).exits(0);
+    verify(&scratch, "n.pnml", &saved(&scratch, "out"), &[]).exits(0).prints("at most 2000000000000000000003");
 }
 
 #[test]
@@ -92,4 +178,7 @@ fn a_proof_is_explained_in_the_models_names() {
     let scratch = Scratch::with("m.lts", "LOCK = (get -> HELD), HELD = (put -> LOCK).");
     let explained = scratch.quipu(&["check", "m.lts", "-p", "always count(get) - count(put) <= 1", "--explain"]);
     explained.exits(0).prints("count(get) - count(put) = at(HELD)");
+    let ring =
+        quipu(&["check", "cases/token_ring.lts", "-D", "N=30", "-p", "error_free", "--engine", "flow", "--explain"]);
+    assert!(ring.exits(0).prints("forall [i:").prints("sum [k:").stdout.len() < 1000);
 }

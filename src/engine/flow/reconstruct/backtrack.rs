@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::stage::Stage;
+use super::partial::PartialRun;
 use crate::engine::Budget;
 use crate::model::trace::Block;
 use crate::model::{EventId, Step};
@@ -14,36 +14,36 @@ const EFFORT: usize = 150_000;
 /// Longer segments are left to the greedy order.
 const LONGEST: i128 = 5_000;
 
-/// A depth-first search over the remaining counts. The stage is done if it succeeds.
-pub fn order(stage: &mut Stage, budget: &Budget) -> Vec<Block> {
-    if stage.events_left() > LONGEST {
+/// A depth-first search over the remaining counts. The partial is done if it succeeds.
+pub fn order(partial: &mut PartialRun, budget: &Budget) -> Vec<Block> {
+    if partial.events_left() > LONGEST {
         return Vec::new();
     }
-    let events: Vec<_> = stage.wanted_events().collect();
-    let flows: Vec<_> = (0..stage.remaining.len()).filter(|&flow| stage.remaining[flow] > 0).collect();
-    let network = stage.runner.network;
+    let events: Vec<_> = partial.wanted_events().collect();
+    let flows: Vec<_> = (0..partial.remaining.len()).filter(|&flow| partial.remaining[flow] > 0).collect();
+    let network = partial.runner.network;
     let is_monotone = network.preferred.is_empty()
         && events.iter().flat_map(|&event| &network.event(event).effects).all(|effect| effect.at_most.is_none());
     // The remaining counts determine the state. A collision only loses an order, never a proof.
     let mut seen = FxHashSet::default();
     let mut run = Vec::new();
-    let mut untried = vec![options(stage, &events, is_monotone)];
+    let mut untried = vec![options(partial, &events, is_monotone)];
     for visit in 1..EFFORT / events.len().max(8) {
-        let Some(choices) = untried.last_mut().filter(|_| !stage.is_done() && (visit % 256 != 0 || budget.proceed()))
+        let Some(choices) = untried.last_mut().filter(|_| !partial.is_done() && (visit % 256 != 0 || budget.proceed()))
         else {
             break;
         };
         let Some(step) = choices.pop() else {
             untried.pop();
-            run.pop().inspect(|step| stage.take_back(step));
+            run.pop().inspect(|step| partial.take_back(step));
             continue;
         };
-        stage.take(&step);
-        if seen.insert(FxBuildHasher.hash_one(flows.iter().map(|&flow| stage.remaining[flow]).collect::<Vec<_>>())) {
+        partial.take(&step);
+        if seen.insert(FxBuildHasher.hash_one(flows.iter().map(|&flow| partial.remaining[flow]).collect::<Vec<_>>())) {
             run.push(step);
-            untried.push(options(stage, &events, is_monotone));
+            untried.push(options(partial, &events, is_monotone));
         } else {
-            stage.take_back(&step);
+            partial.take_back(&step);
         }
     }
     vec![Block::once(run)]
@@ -51,20 +51,24 @@ pub fn order(stage: &mut Stage, budget: &Budget) -> Vec<Block> {
 
 /// The steps worth trying. One that takes nothing that another still needs can come first in any
 /// order that exists, so it is tried alone.
-fn options(stage: &Stage, events: &[EventId], is_monotone: bool) -> Vec<Step> {
-    let (skeleton, Stage { runner, .. }) = (stage.skeleton, stage);
+fn options(partial: &PartialRun, events: &[EventId], is_monotone: bool) -> Vec<Step> {
+    let (incidence, PartialRun { runner, .. }) = (partial.incidence, partial);
     let enabled = events
         .iter()
-        .filter(|&&event| stage.remaining[event.index()] > 0 && runner.marking.is_enabled(runner.network, event));
+        .filter(|&&event| partial.remaining[event.index()] > 0 && runner.marking.is_enabled(runner.network, event));
     let steps = enabled.flat_map(|&event| runner.marking.steps(runner.network, event).take(256));
     let is_wanted = |step: &Step| {
-        skeleton.participant_classes(step.event).zip(&step.moves).all(|(class, &local)| stage.is_wanted(class, local))
+        incidence
+            .participant_classes(step.event)
+            .zip(&step.moves)
+            .all(|(class, &local)| partial.is_wanted(class, local))
     };
     let mut options: Vec<_> = steps.filter(is_wanted).collect();
     let is_harmless = |step: &Step| {
-        skeleton.flows_of(step).count() == 1
-            && skeleton.effects[step.event.index()].iter().all(|effect| {
-                effect.change >= 0 || stage.demand[effect.counter.index()] == stage.remaining[step.event.index()].into()
+        incidence.flows_of(step).count() == 1
+            && incidence.effects[step.event.index()].iter().all(|effect| {
+                effect.change >= 0
+                    || partial.demand[effect.counter.index()] == partial.remaining[step.event.index()].into()
             })
     };
     if let Some(harmless) = options.iter().position(|step| is_monotone && is_harmless(step)) {

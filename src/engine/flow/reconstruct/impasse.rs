@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::stage::Stage;
+use super::partial::PartialRun;
 use crate::model::trace::Witness;
 use crate::model::{AutomatonId, EventId, Network};
 
 /// A note names no more events than this in a list.
-const NAMED_EVENTS: usize = 40;
+const NAMED_EVENTS: usize = 4;
 const CONFLICTS: usize = 64;
 
 pub struct Impasse {
@@ -22,14 +22,14 @@ pub struct Impasse {
 }
 
 impl Impasse {
-    pub(super) fn at(stage: &Stage, segment: usize, ordering: Witness) -> Self {
-        let (network, marking) = (stage.runner.network, &stage.runner.marking);
-        let waiting: Vec<_> = stage.wanted_events().collect();
+    pub(super) fn at(partial: &PartialRun, segment: usize, ordering: Witness) -> Self {
+        let (network, marking) = (partial.runner.network, &partial.runner.marking);
+        let waiting: Vec<_> = partial.wanted_events().collect();
         let conflicts = waiting.iter().flat_map(|&event| {
             let (ready, unready): (Vec<_>, Vec<_>) =
-                network.participants(event).iter().zip(stage.skeleton.participant_classes(event)).partition(
+                network.participants(event).iter().zip(partial.incidence.participant_classes(event)).partition(
                     |(participant, class)| {
-                        marking.moves(network, participant).any(|local| stage.is_wanted(class, local))
+                        marking.moves(network, participant).any(|local| partial.is_wanted(class, local))
                     },
                 );
             ready
@@ -44,18 +44,31 @@ impl Impasse {
         Self { ordering, segment: None, waiting: Vec::new(), conflicts: Vec::new() }
     }
 
+    /// Whether the whole solution was put in order.
+    pub fn is_run(&self) -> bool {
+        self.segment.is_none()
+    }
+
+    /// The last few steps that could be taken, and a few that could not.
     pub fn describe(&self, network: &Network) -> String {
-        let text = self.ordering.text(network);
-        let words: Vec<_> = text.split(' ').collect();
-        let ordering = match words.len().checked_sub(NAMED_EVENTS).filter(|&skipped| skipped > 0) {
-            Some(skipped) => format!("... {}", words[skipped..].join(" ")),
-            None => text,
+        let name = |event: EventId| network.event(event).name.as_str();
+        let steps = self.ordering.blocks().flat_map(|block| &block.steps).chain(&self.ordering.cycle);
+        let last = steps.map(|step| name(step.event)).tail(NAMED_EVENTS).join(" ");
+        let length = self.ordering.length().saturating_add(self.ordering.cycle.len() as i128);
+        let ordering = match length {
+            0 => "at the start".into(),
+            _ if length <= NAMED_EVENTS as i128 => format!("after `{last}`"),
+            _ => format!("after {length} steps that end in `{last}`"),
         };
-        if self.waiting.is_empty() {
-            return format!("the candidate ordering `{ordering}` is a run, but is unfair or leaves its condition");
+        let waiting = self.waiting.iter().map(|&event| name(event)).unique().collect_vec();
+        let named = waiting.iter().take(NAMED_EVENTS).map(|name| format!("`{name}`")).join(", ");
+        match waiting.len() {
+            0 => format!("they are used up {ordering}, but that run is unfair or does not meet its condition"),
+            1..=NAMED_EVENTS => format!("{ordering}, they still call for {named}, which cannot happen there"),
+            more => format!(
+                "{ordering}, they still call for {named} and {} more, which cannot happen there",
+                more - NAMED_EVENTS
+            ),
         }
-        let names = self.waiting.iter().take(NAMED_EVENTS).map(|&event| &network.event(event).name).join(" ");
-        let place = if ordering.is_empty() { "at the start".into() } else { format!("after `{ordering}`") };
-        format!("the candidate ordering sticks {place}, where none of `{names}` can happen as its counts require")
     }
 }

@@ -1,19 +1,18 @@
 //! From counts to a run. Nothing here is trusted: whatever comes out is replayed.
 
 mod backtrack;
-mod borrow;
 mod greedy;
 mod impasse;
+mod partial;
 mod repeat;
-mod stage;
 
-pub use borrow::borrow;
 pub use impasse::Impasse;
 
-use self::stage::Stage;
+use self::partial::PartialRun;
 use super::candidate::Candidate;
 use crate::engine::Budget;
-use crate::kernel::encode::{Case, Ending, Skeleton};
+use crate::engine::walk::{Guide, guided};
+use crate::kernel::encode::{Case, CaseKind, Incidence};
 use crate::model::Step;
 use crate::model::trace::{Block, Runner, Witness};
 
@@ -21,11 +20,21 @@ use crate::model::trace::{Block, Runner, Witness};
 const LONGEST_CYCLE: i64 = 1_000_000;
 /// So many steps to ERROR are tried at the end of a run.
 const FAILING_STEPS: usize = 64;
+/// So many random orders are tried before all are searched.
+const SHUFFLES: u64 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// One pass over each segment.
+    Greedy,
+    /// A segment that resists is tried in other orders, and then searched.
+    Thorough,
+}
 
 /// What to reconstruct, and who judges the result.
-pub struct Job<'a> {
-    /// Without windows.
-    pub skeleton: &'a Skeleton,
+pub struct Reconstruction<'a> {
+    /// Without partial products.
+    pub incidence: &'a Incidence,
     pub case: &'a Case,
     pub candidate: &'a Candidate<'a>,
     /// Whether a run is a witness, and good enough.
@@ -33,75 +42,93 @@ pub struct Job<'a> {
     pub budget: &'a Budget,
 }
 
-impl Job<'_> {
-    fn empty_witness(&self) -> Witness {
+impl<'a> Reconstruction<'a> {
+    /// Puts exactly the candidate's events in order, each segment on its own.
+    pub fn order(&self, effort: Effort) -> Result<(), Box<Impasse>> {
         let intervals = vec![Vec::new(); self.case.scenario.intervals.len()];
-        Witness { scenario: self.case.number, parameters: self.candidate.parameters(), intervals, ..Witness::default() }
-    }
-
-    fn flows(&self, segment: usize) -> Vec<i64> {
-        let mut flows = self.candidate.flows(segment);
-        flows.truncate(self.skeleton.flow_count());
-        flows
-    }
-}
-
-/// Puts exactly the candidate's events in order, each segment on its own. With `thorough`, a
-/// segment that resists is tried in other orders and then searched.
-pub fn order(job: &Job, thorough: bool) -> Result<(), Box<Impasse>> {
-    let mut witness = job.empty_witness();
-    let mut runner = Runner::new(&job.skeleton.network, &witness.parameters);
-    let mut interval = 0;
-    for (number, segment) in job.candidate.encoding.segments.iter().enumerate() {
-        if std::mem::replace(&mut interval, segment.interval) != segment.interval {
-            runner.begin_interval();
+        let (scenario, parameters) = (self.case.number, self.candidate.parameters());
+        let mut witness = Witness { scenario, parameters, intervals, ..Witness::default() };
+        let mut runner = Runner::new(&self.incidence.network, &witness.parameters);
+        for (number, segment) in self.candidate.encoding.segments.iter().enumerate() {
+            let (partial, blocks) = self.order_segment(runner, number, effort);
+            if segment.kind.is_cycle() && partial.is_done() {
+                witness.cycle = written_out(&blocks);
+            } else {
+                witness.intervals[segment.interval].extend(blocks);
+            }
+            if !partial.is_done() {
+                return Err(Impasse::at(&partial, number, witness).into());
+            }
+            runner = partial.runner;
         }
-        let start = Stage::new(job.skeleton, runner, job.flows(number));
-        let end = job.candidate.tokens(number + 1);
-        let mut stage = start.clone();
-        let mut blocks = greedy::order(&mut stage, &end, None, job.budget);
-        if thorough && !stage.is_done() {
-            let mut shuffled = (0..4).map(Some).chain([None]).map(|seed| {
-                let mut stage = start.clone();
-                let blocks = if seed.is_some() {
-                    greedy::order(&mut stage, &end, seed, job.budget)
-                } else {
-                    backtrack::order(&mut stage, job.budget)
+        let is_accepted = match self.case.kind {
+            CaseKind::Failing(position) => self.fail(&runner, &witness, position),
+            CaseKind::ErrorFree | CaseKind::Pumping => (self.accept)(witness.clone()),
+        };
+        if is_accepted { Ok(()) } else { Err(Impasse::unfit(witness).into()) }
+    }
+
+    /// A complete order of a segment, or else as much as the greedy one reaches.
+    fn order_segment(&self, runner: Runner<'a>, number: usize, effort: Effort) -> (PartialRun<'a>, Vec<Block>) {
+        let mut flows = self.candidate.flows(number);
+        flows.truncate(self.incidence.flow_count());
+        let start = PartialRun::new(self.incidence, runner, flows);
+        let end = self.candidate.tokens(number + 1);
+        let mut first = start.clone();
+        let first_blocks = greedy::order(&mut first, &end, None, self.budget);
+        if effort == Effort::Thorough && !first.is_done() {
+            for seed in (0..SHUFFLES).map(Some).chain([None]) {
+                let mut partial = start.clone();
+                let blocks = match seed {
+                    Some(_) => greedy::order(&mut partial, &end, seed, self.budget),
+                    None => backtrack::order(&mut partial, self.budget),
                 };
-                (stage, blocks)
-            });
-            (stage, blocks) = shuffled.find(|(stage, _)| stage.is_done()).unwrap_or((stage, blocks));
+                if partial.is_done() {
+                    return (partial, blocks);
+                }
+            }
         }
-        let is_cycle = segment.kind.is_cycle();
-        if is_cycle && stage.is_done() {
-            witness.cycle = written_out(&blocks);
-        } else {
-            witness.intervals[interval].extend(blocks);
-        }
-        if !stage.is_done() {
-            return Err(Impasse::at(&stage, number, witness).into());
-        }
-        runner = stage.runner;
+        (first, first_blocks)
     }
-    let is_accepted = match job.case.ending {
-        Ending::Failing(position) => fail(job, &mut runner, &witness, position),
-        Ending::Sound | Ending::Pumping => (job.accept)(witness.clone()),
-    };
-    if is_accepted { Ok(()) } else { Err(Impasse::unfit(witness).into()) }
-}
 
-/// Ends the run with a step to ERROR.
-fn fail(job: &Job, runner: &mut Runner, witness: &Witness, position: usize) -> bool {
-    let network = runner.network;
-    let interval = &job.case.scenario.intervals[position];
-    let events = job.candidate.failing_event().map_or_else(|| runner.marking.enabled(network), |event| vec![event]);
-    let allowed = events.into_iter().filter(|&event| interval.may_end_with(event));
-    let steps = allowed.flat_map(|event| runner.marking.steps(network, event).take(FAILING_STEPS).filter(Step::fails));
-    steps.take(FAILING_STEPS).any(|step| {
-        let mut witness = witness.clone();
-        witness.intervals[position].push(Block::once(vec![step]));
-        (job.accept)(witness)
-    })
+    /// Ends the run with a step to ERROR.
+    fn fail(&self, Runner { network, marking, .. }: &Runner, witness: &Witness, position: usize) -> bool {
+        let interval = &self.case.scenario.intervals[position];
+        let events = self.candidate.failing_event().map_or_else(|| marking.enabled(network), |event| vec![event]);
+        let allowed = events.into_iter().filter(|&event| interval.may_end_with(event));
+        let steps = allowed.flat_map(|event| marking.steps(network, event).take(FAILING_STEPS).filter(Step::fails));
+        steps.take(FAILING_STEPS).any(|step| {
+            let mut witness = witness.clone();
+            witness.intervals[position].push(Block::once(vec![step]));
+            (self.accept)(witness)
+        })
+    }
+
+    /// Follows the candidate loosely, with events that it lacks. Says whether a run was accepted.
+    pub fn walk(&self, target: Option<i128>, seed: u64, effort: u64) -> bool {
+        let Case { scenario, number, objective, kind, .. } = self.case;
+        let mut counts = vec![vec![0_i64; self.incidence.event_count()]; scenario.intervals.len()];
+        for (position, segment) in self.candidate.encoding.segments.iter().enumerate() {
+            for (total, count) in counts[segment.interval].iter_mut().zip(self.candidate.flows(position)) {
+                *total = total.saturating_add(count);
+            }
+        }
+        if let (CaseKind::Failing(position), Some(event)) = (kind, self.candidate.failing_event()) {
+            let total = &mut counts[*position][event.index()];
+            *total = total.saturating_add(1);
+        }
+        let guide = Guide {
+            network: &self.incidence.network,
+            scenario,
+            number: *number,
+            objective: objective.as_ref(),
+            target,
+            seeks_cycle: scenario.lasso.is_some() || *kind == CaseKind::Pumping,
+            parameters: self.candidate.parameters(),
+            counts,
+        };
+        guided(&guide, seed, effort, self.budget, self.accept)
+    }
 }
 
 fn written_out(blocks: &[Block]) -> Vec<Step> {

@@ -15,7 +15,7 @@ const SIZE_BUDGET: usize = 150_000;
 /// The cut to make next, near where the ordering sticks.
 pub fn next_cut(candidate: &Candidate, case: &Case, impasse: &Impasse) -> Option<Cut> {
     let encoding = candidate.encoding;
-    let size = encoding.skeleton.flow_count() + encoding.skeleton.place_count();
+    let size = encoding.incidence.flow_count() + encoding.incidence.place_count();
     let is_run = |&segment: &usize| encoding.segments[segment].kind == SegmentKind::Run;
     if case.cuts().len() >= MOST_CUTS / 2 || (encoding.segments.len() + 2) * size > SIZE_BUDGET {
         return None;
@@ -27,7 +27,7 @@ pub fn next_cut(candidate: &Candidate, case: &Case, impasse: &Impasse) -> Option
     let stuck = impasse.segment.filter(is_run);
     stuck.into_iter().chain((0..encoding.segments.len()).filter(is_run)).find_map(|segment| {
         let flows = candidate.flows(segment);
-        let used = (0..encoding.skeleton.event_count()).filter(|&event| flows[event] > 0).map(EventId::new);
+        let used = (0..encoding.incidence.event_count()).filter(|&event| flows[event] > 0).map(EventId::new);
         let rarest = used.min_by_key(|event| (!impasse.waiting.contains(event), flows[event.index()]))?;
         let earlier = |at| case.cuts().iter().filter(|cut| (cut.at, cut.event) == (at, Some(rarest))).count();
         let at = [Occurrence::First, Occurrence::Last].into_iter().min_by_key(|&at| earlier(at))?;

@@ -6,30 +6,30 @@
 
 use itertools::{Itertools, iproduct};
 
-use super::fencing::{Leeway, fences};
+use super::siphons::{Usable, siphons};
 use crate::engine::flow::candidate::Candidate;
 use crate::kernel::proof::{Direction, Lemma, Supply};
 use crate::model::PlaceId;
 
 /// Events that the candidate uses although no run from its start can enable them.
 pub fn never_enabled(candidate: &Candidate, segment: usize) -> Vec<Lemma> {
-    fences(candidate, segment, Direction::Forwards, Leeway::AllFlows)
+    siphons(candidate, segment, Direction::Forwards, Usable::AllFlows)
 }
 
 /// Events that the candidate uses although nothing that it uses can enable them first.
 pub fn not_enabled(candidate: &Candidate, segment: usize) -> Vec<Lemma> {
-    fences(candidate, segment, Direction::Forwards, Leeway::UsedFlows)
+    siphons(candidate, segment, Direction::Forwards, Usable::UsedFlows)
 }
 
 /// Guards on counters that ask for more than the candidate ever supplies.
 pub fn short_supply(candidate: &Candidate, segment: usize) -> Vec<Lemma> {
-    let skeleton = &candidate.encoding.skeleton;
+    let incidence = &candidate.encoding.incidence;
     let flows = candidate.flows(segment);
     let mut lemmas = Vec::new();
     for (place, direction) in
-        iproduct!(0..skeleton.network.counters().len(), [Direction::Forwards, Direction::Backwards])
+        iproduct!(0..incidence.network.counters().len(), [Direction::Forwards, Direction::Backwards])
     {
-        let used = skeleton.effects_on(place).filter(|&(flow, _)| flows[flow] > 0);
+        let used = incidence.effects_on(place).filter(|&(flow, _)| flows[flow] > 0);
         for needed in used.map(|(_, effect)| direction.orient(effect).at_least).filter(|&needed| needed > 1).unique() {
             let lemma = Supply { segment, direction, place: PlaceId::new(place), needed };
             let supply = lemma.parts(candidate.encoding).1;
@@ -37,7 +37,9 @@ pub fn short_supply(candidate: &Candidate, segment: usize) -> Vec<Lemma> {
                 .iter()
                 .map(|&(var, weight)| i128::from(weight) * i128::from(candidate.values[var.index()]))
                 .sum();
-            lemmas.extend((supplied < needed.into()).then_some(Lemma::Supply(lemma)));
+            if supplied < needed.into() {
+                lemmas.push(Lemma::Supply(lemma));
+            }
         }
     }
     lemmas

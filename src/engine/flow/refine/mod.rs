@@ -2,19 +2,20 @@
 
 mod connectivity;
 mod cuts;
-mod fencing;
 mod guards;
 mod order;
+mod siphons;
 mod traps;
 
 pub use cuts::next_cut;
-pub use order::widen;
+pub use order::wider_products;
 
 use super::candidate::Candidate;
 use crate::kernel::proof::Lemma;
 
 /// A refinement of the flow equations. Switching one off can only turn a verdict into `unknown`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Refinement {
     /// A cycle carries flow only if the run reaches it.
     Connectivity,
@@ -28,6 +29,24 @@ pub enum Refinement {
     Cuts,
     /// Counts are whole numbers.
     Divisibility,
+}
+
+impl Refinement {
+    /// Every refinement.
+    pub const ALL: &[Self] =
+        &[Self::Connectivity, Self::Traps, Self::Guards, Self::Order, Self::Cuts, Self::Divisibility];
+
+    /// Its name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Connectivity => "connectivity",
+            Self::Traps => "traps",
+            Self::Guards => "guards",
+            Self::Order => "order",
+            Self::Cuts => "cuts",
+            Self::Divisibility => "divisibility",
+        }
+    }
 }
 
 /// How the flow engine works.
@@ -60,9 +79,14 @@ const FINDERS: [&[(Refinement, Finder)]; 3] = [
 pub fn broken_lemmas(candidate: &Candidate, settings: &Settings) -> Vec<Lemma> {
     let segments = candidate.encoding.segments.iter().enumerate();
     let segments: Vec<_> = segments.filter(|(_, segment)| !segment.kind.is_step()).map(|(number, _)| number).collect();
-    let mut tiers = FINDERS.iter().map(|tier| {
-        let finders = tier.iter().filter(|(refinement, _)| settings.uses(*refinement));
-        finders.flat_map(|(_, find)| segments.iter().flat_map(|&segment| find(candidate, segment))).collect::<Vec<_>>()
-    });
-    tiers.find(|lemmas| !lemmas.is_empty()).unwrap_or_default()
+    let mut lemmas = Vec::new();
+    for tier in FINDERS {
+        for (_, find) in tier.iter().filter(|(refinement, _)| settings.uses(*refinement)) {
+            lemmas.extend(segments.iter().flat_map(|&segment| find(candidate, segment)));
+        }
+        if !lemmas.is_empty() {
+            break;
+        }
+    }
+    lemmas
 }

@@ -1,51 +1,51 @@
-//! From a conflict to a clause that prevents it, with the chain of facts that proves the clause.
+//! From a conflict to a clause that prevents it, with the chain of constraints that proves the clause.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::propagator::{HalfId, Moment, Propagator, Reason, half_rhs, half_terms};
+use super::propagator::{HalfId, Propagator, Reason, TrailIndex, half_rhs, half_terms};
 use crate::kernel::ilp::{ClauseId, Literal, NO_BOUND, Program, RowId, View};
-use crate::kernel::proof::Fact;
+use crate::kernel::proof::Constraint;
 
 /// A true literal that something rests on, with the entry that made it true.
-pub type Premise = (Moment, Literal);
+pub type Premise = (TrailIndex, Literal);
 
-pub struct Lesson {
+pub struct LearnedClause {
     /// The literal to assert comes first, then the one that became false last. Empty at level 0.
     pub clause: Vec<Literal>,
-    pub chain: Vec<Fact>,
+    pub chain: Vec<Constraint>,
     /// The level-0 entries that the chain needs.
-    pub roots: Vec<Moment>,
+    pub roots: Vec<TrailIndex>,
     pub backtrack_level: usize,
     /// The views met on the way, which are worth deciding soon.
     pub involved: Vec<View>,
 }
 
 impl Reason {
-    pub fn fact(self) -> Option<Fact> {
+    pub fn constraint(self) -> Option<Constraint> {
         match self {
             Self::Chosen => None,
-            Self::Half { half, .. } => Some(Fact::Row(RowId(half / 2))),
-            Self::Clause(id) => Some(Fact::Clause(ClauseId(id))),
+            Self::Half { half, .. } => Some(Constraint::Row(RowId(half / 2))),
+            Self::Clause(id) => Some(Constraint::Clause(ClauseId(id))),
         }
     }
 }
 
 impl Propagator {
-    /// Weak bounds, true before `moment`, under which the terms still exceed `rhs`.
+    /// Weak bounds, true before `index`, under which the terms still exceed `rhs`.
     pub fn excess_premises(
         &self,
         terms: impl Iterator<Item = (View, i128)> + Clone,
         rhs: i128,
-        moment: Moment,
+        index: TrailIndex,
     ) -> Vec<Premise> {
-        let least = terms.clone().map(|(view, weight)| weight * i128::from(self.bound_before(view, moment).0));
+        let least = terms.clone().map(|(view, weight)| weight * i128::from(self.bound_before(view, index).0));
         let mut spare = least.sum::<i128>() - rhs - 1;
         let mut premises = Vec::new();
         for (view, weight) in terms {
-            let (mut bound, Some(_)) = self.bound_before(view, moment) else { continue };
-            let lasting = self.bound_before(view, self.root_length().min(moment)).0;
+            let (mut bound, Some(_)) = self.bound_before(view, index) else { continue };
+            let lasting = self.bound_before(view, self.root_length().min(index)).0;
             if spare >= weight && bound > lasting {
                 let most = if lasting == NO_BOUND { 1 << 20 } else { bound - lasting };
                 let given = i64::try_from(spare / weight).map_or(most, |given| given.min(most));
@@ -62,7 +62,7 @@ impl Propagator {
     }
 
     /// All that one pass over a half read.
-    pub fn pass_premises(&self, program: &Program, half: HalfId, since: Moment) -> Vec<Premise> {
+    pub fn pass_premises(&self, program: &Program, half: HalfId, since: TrailIndex) -> Vec<Premise> {
         let bounds = half_terms(program, half).map(|(view, _)| (view, self.bound_before(view, since)));
         bounds.filter_map(|(view, (bound, entry))| Some((entry?, view.at_least(bound)))).collect()
     }
@@ -89,38 +89,40 @@ impl Propagator {
     }
 
     /// Resolves backwards along the trail until one literal of the deepest level is left.
-    pub fn analyse(&self, program: &Program, conflict: Reason) -> Lesson {
-        let mut chain: Vec<_> = conflict.fact().into_iter().collect();
+    pub fn analyse(&self, program: &Program, conflict: Reason) -> LearnedClause {
+        let mut chain: Vec<_> = conflict.constraint().into_iter().collect();
         let mut roots = Vec::new();
         let mut involved = Vec::new();
-        let mut needed: BTreeMap<Moment, Literal> = BTreeMap::new();
-        let level = |moment: Moment| self.trail[moment as usize].level;
+        let mut needed: BTreeMap<TrailIndex, Literal> = BTreeMap::new();
+        let level = |index: TrailIndex| self.trail[index as usize].level;
         let mut premises = self.premises(program, conflict, None);
         // A long row can set thousands of bounds in one pass. Two explanations cover them all.
         let mut last_pass = (Reason::Chosen, 0);
         loop {
-            for (moment, literal) in premises {
-                if level(moment) == 0 {
-                    roots.push(moment);
+            for (index, literal) in premises {
+                if level(index) == 0 {
+                    roots.push(index);
                 } else {
-                    needed.entry(moment).and_modify(|known| *known = literal.max(*known)).or_insert(literal);
+                    needed.entry(index).and_modify(|known| *known = literal.max(*known)).or_insert(literal);
                 }
             }
             let mut deepest = needed.iter().rev();
-            let (Some((&moment, &literal)), Some((&next, _))) = (deepest.next(), deepest.next()) else { break };
-            if level(next) < level(moment) {
+            let (Some((&index, &literal)), Some((&next, _))) = (deepest.next(), deepest.next()) else { break };
+            if level(next) < level(index) {
                 break;
             }
             needed.pop_last();
             involved.push(literal.view);
-            let reason = self.trail[moment as usize].reason;
+            let reason = self.trail[index as usize].reason;
             last_pass = (reason, if last_pass.0 == reason { last_pass.1 + 1 } else { 0 });
             premises = match (reason, last_pass.1) {
                 (Reason::Half { half, since }, 1) => self.pass_premises(program, half, since),
                 (Reason::Half { .. }, 2..) => Vec::new(),
                 _ => self.premises(program, reason, Some(literal)),
             };
-            chain.extend(reason.fact().filter(|_| last_pass.1 == 0));
+            if last_pass.1 == 0 {
+                chain.extend(reason.constraint());
+            }
         }
         chain.reverse();
         roots.sort_unstable();
@@ -129,8 +131,8 @@ impl Propagator {
         let mut seen = FxHashSet::default();
         let kept: Vec<_> = needed.into_iter().rev().filter(|(_, literal)| seen.insert(literal.view)).collect();
         involved.extend(kept.iter().map(|(_, literal)| literal.view));
-        Lesson {
-            backtrack_level: kept.get(1).map_or(0, |&(moment, _)| level(moment) as usize),
+        LearnedClause {
+            backtrack_level: kept.get(1).map_or(0, |&(index, _)| level(index) as usize),
             clause: kept.into_iter().map(|(_, literal)| !literal).collect(),
             chain,
             roots,

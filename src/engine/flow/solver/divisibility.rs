@@ -6,7 +6,7 @@
 
 use num_integer::Integer;
 
-use super::elimination::Eliminator;
+use crate::engine::facts::Eliminator;
 use crate::kernel::ilp::{Literal, Origin, Program, RowId};
 use crate::kernel::proof::{Combination, Multipliers};
 
@@ -22,7 +22,7 @@ pub fn indivisible_sum(program: &Program, given: &[Option<i64>]) -> Option<(Vec<
     {
         let known =
             row.terms.iter().filter_map(|&(var, weight)| Some(i128::from(given[var.index()]?) * i128::from(weight)));
-        let rhs = i64::try_from(i128::from(row.rhs) - known.sum::<i128>()).ok()?;
+        let rhs = i64::try_from(i128::from(row.rhs) - known.sum::<i128>()).ok().filter(|&rhs| rhs != i64::MIN)?;
         let unknown = row.terms.iter().filter(|(var, _)| given[var.index()].is_none());
         eliminator.add(RowId::new(index).0, unknown.map(|&(var, weight)| (var.0, weight)), rhs);
     }

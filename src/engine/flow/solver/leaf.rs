@@ -1,11 +1,12 @@
 //! What the search does once every clause has a true literal: only rows and bounds are left.
 
+use std::time::Duration;
+
 use super::divisibility::indivisible_sum;
-use super::log::Record;
-use super::propagator::Reason;
+use super::log::{Log, Record};
+use super::propagator::{Propagator, Reason};
 use super::rational::{as_integer, floor};
-use super::relaxation::{Relaxation, Relaxed, Scope};
-use super::search::Search;
+use super::relaxation::{Relaxation, Relaxed, RowSet};
 use crate::engine::Budget;
 use crate::kernel::ilp::{LIMIT, Literal, Meaning, Origin, Program, Var, View};
 use crate::kernel::proof::{Argument, Combination, Ray};
@@ -19,14 +20,14 @@ pub enum Leaf {
     Solution(Vec<i64>),
     Branch(Literal),
     Conflict(Reason),
-    /// A clause was added and the search has restarted.
-    Again,
+    /// A stored clause that every solution must satisfy.
+    Learned(u32),
     Interrupted,
     Undecided,
 }
 
-/// The search's linear machinery.
-pub struct Linear {
+/// The linear programs, and what they have shown so far.
+pub struct Relaxations {
     tokens: Relaxation,
     whole: Relaxation,
     /// Leaves in a row that the token relaxation failed to refute.
@@ -38,17 +39,22 @@ pub struct Linear {
     pub saw_unbounded: bool,
 }
 
-impl Linear {
+impl Relaxations {
     pub fn new(use_divisibility: bool) -> Self {
         Self {
-            tokens: Relaxation::new(Scope::Tokens),
-            whole: Relaxation::new(Scope::Whole),
+            tokens: Relaxation::new(RowSet::Tokens),
+            whole: Relaxation::new(RowSet::Whole),
             token_misses: 0,
             point: Vec::new(),
             fractional_leaves: 0,
             use_divisibility,
             saw_unbounded: false,
         }
+    }
+
+    /// The time in the simplex since the last call.
+    pub fn take_time(&mut self) -> Duration {
+        std::mem::take(&mut self.tokens.time) + std::mem::take(&mut self.whole.time)
     }
 
     pub fn agrees_with(&self, literal: Literal) -> bool {
@@ -62,12 +68,12 @@ impl Linear {
     }
 
     fn is_token_relaxation_useful(&self, program: &Program) -> bool {
-        let entries = |scope: Scope| {
-            program.rows.iter().filter(|row| scope.includes(program, row)).map(|row| row.terms.len()).sum::<usize>()
+        let entries = |row_set: RowSet| {
+            program.rows.iter().filter(|row| row_set.includes(program, row)).map(|row| row.terms.len()).sum::<usize>()
         };
         self.token_misses < 4
             && program.rows.iter().any(|row| row.origin == Origin::Derived)
-            && entries(Scope::Whole) > SMALL_PROGRAM
+            && entries(RowSet::Whole) > SMALL_PROGRAM
     }
 }
 
@@ -75,8 +81,15 @@ fn signed(view: View, value: f64) -> f64 {
     if view.is_negative() { -value } else { value }
 }
 
-impl Search {
-    pub(super) fn leaf(&mut self, program: &Program, raised: &mut Option<View>, budget: &Budget) -> Leaf {
+/// A node of the search, as the relaxations see it.
+pub struct Node<'a> {
+    pub bounds: &'a mut Propagator,
+    pub log: &'a mut Log,
+    pub relaxations: &'a mut Relaxations,
+}
+
+impl Node<'_> {
+    pub fn leaf(&mut self, program: &Program, raised: &mut Option<View>, budget: &Budget) -> Leaf {
         if !budget.proceed() {
             return Leaf::Interrupted;
         }
@@ -85,15 +98,15 @@ impl Search {
         {
             return Leaf::Solution(values);
         }
-        if self.linear.is_token_relaxation_useful(program) {
-            self.linear.token_misses += 1;
-            if let Relaxed::Refuted(ray, sum) = self.linear.tokens.solve(program, &self.bounds, None, budget) {
-                self.linear.token_misses = 0;
+        if self.relaxations.is_token_relaxation_useful(program) {
+            self.relaxations.token_misses += 1;
+            if let Relaxed::Refuted(ray, sum) = self.relaxations.tokens.solve(program, self.bounds, None, budget) {
+                self.relaxations.token_misses = 0;
                 return Leaf::Conflict(self.refuted(ray, &sum));
             }
         }
-        match self.linear.whole.solve(program, &self.bounds, None, budget) {
-            Relaxed::Feasible(point) => self.linear.point = point,
+        match self.relaxations.whole.solve(program, self.bounds, None, budget) {
+            Relaxed::Feasible(point) => self.relaxations.point = point,
             Relaxed::Refuted(ray, sum) => return Leaf::Conflict(self.refuted(ray, &sum)),
             Relaxed::Interrupted => return Leaf::Interrupted,
             Relaxed::Unbounded | Relaxed::Undecided => return Leaf::Undecided,
@@ -106,9 +119,9 @@ impl Search {
 
     /// Asks the token relaxation before the clauses are satisfied, with the rows that they imply. One
     /// ray can then refute all the cases of a wide disjunction.
-    pub(super) fn glance(&mut self, program: &Program, iterations: usize, budget: &Budget) -> Option<Reason> {
-        self.linear.tokens.include_clauses(self.log.first_clauses);
-        let relaxed = self.linear.tokens.solve_within(iterations, program, &self.bounds, None, budget);
+    pub fn refute_early(&mut self, program: &Program, iterations: usize, budget: &Budget) -> Option<Reason> {
+        self.relaxations.tokens.include_clauses(self.log.first_clauses);
+        let relaxed = self.relaxations.tokens.solve_within(iterations, program, self.bounds, None, budget);
         if let Relaxed::Refuted(ray, sum) = relaxed { Some(self.refuted(ray, &sum)) } else { None }
     }
 
@@ -144,21 +157,21 @@ impl Search {
         let terms = sum.terms.iter().map(|&(var, weight)| (View::signed(var, weight < 0), weight.abs()));
         let premises = self.bounds.excess_premises(terms, sum.rhs, self.bounds.now());
         let (roots, decided): (Vec<_>, Vec<_>) =
-            premises.into_iter().partition(|&(moment, _)| moment < self.bounds.root_length());
+            premises.into_iter().partition(|&(index, _)| index < self.bounds.root_length());
         let clause = self.bounds.store(decided.into_iter().map(|(_, literal)| !literal).collect());
-        let roots = roots.into_iter().map(|(moment, _)| moment).collect();
-        self.log.push(&self.bounds, Record::Learned { clause, by: Argument::Farkas(ray), roots });
+        let roots = roots.into_iter().map(|(index, _)| index).collect();
+        self.log.push(self.bounds, Record::Learned { clause, by: Argument::Farkas(ray), roots });
         Reason::Clause(clause)
     }
 
     /// The highest value to ask of a view. If there is no limit, a value so far off that the cycle
     /// behind it shows in the solution, to be replayed or refined away.
     fn aim(&mut self, program: &Program, view: View, budget: &Budget) -> Option<Literal> {
-        let reached = floor(signed(view, self.linear.point[view.var().index()]));
-        let aim = match self.linear.whole.solve(program, &self.bounds, Some(view), budget) {
+        let reached = floor(signed(view, self.relaxations.point[view.var().index()]));
+        let aim = match self.relaxations.whole.solve(program, self.bounds, Some(view), budget) {
             Relaxed::Feasible(point) => floor(signed(view, point[view.var().index()])),
             Relaxed::Unbounded => {
-                self.linear.saw_unbounded = true;
+                self.relaxations.saw_unbounded = true;
                 reached + reached.abs().clamp(1000, 1 << 40)
             }
             _ => return None,
@@ -168,7 +181,7 @@ impl Search {
 
     /// Turns the relaxation's point into a solution, or splits on a fractional variable.
     fn round(&mut self, program: &Program) -> Leaf {
-        let point = &self.linear.point;
+        let point = &self.relaxations.point;
         let integers: Vec<_> = point.iter().map(|&value| as_integer(value)).collect();
         let below = |index: usize| Var::new(index).at_most(floor(point[index]));
         let fractional =
@@ -188,34 +201,29 @@ impl Search {
         };
         let (split, is_endless) = (below(index), is_unbounded(index));
         if is_endless {
-            self.linear.fractional_leaves += 1;
-            if self.linear.use_divisibility
-                && self.linear.fractional_leaves % DIVISIBILITY_PERIOD == 2
-                && self.divide(program, &integers)
+            self.relaxations.fractional_leaves += 1;
+            if self.relaxations.use_divisibility
+                && self.relaxations.fractional_leaves % DIVISIBILITY_PERIOD == 2
+                && let Some(clause) = self.divide(program, &integers)
             {
-                return Leaf::Again;
+                return Leaf::Learned(clause);
             }
         }
         Leaf::Branch(if is_endless { split } else { !split })
     }
 
-    /// Adds a clause if the equations have no integer solution with the fixed variables as they are,
+    /// Stores a clause if the equations have no integer solution with the fixed variables as they are,
     /// or else with the bounded ones as the relaxation has them.
-    fn divide(&mut self, program: &Program, integers: &[Option<i64>]) -> bool {
+    fn divide(&mut self, program: &Program, integers: &[Option<i64>]) -> Option<u32> {
         let vars = || (0..program.columns.len()).map(Var::new);
         let fixed: Vec<_> = vars().map(|var| self.bounds.value(var)).collect();
         let bounded: Vec<_> =
             vars().map(|var| integers[var.index()].filter(|_| self.bounds.is_true(var.at_most(LIMIT)))).collect();
-        let Some((clause, multipliers)) =
-            indivisible_sum(program, &fixed).or_else(|| indivisible_sum(program, &bounded))
-        else {
-            return false;
-        };
+        let (clause, multipliers) = indivisible_sum(program, &fixed).or_else(|| indivisible_sum(program, &bounded))?;
         let clause = self.bounds.store(clause);
         self.log
-            .push(&self.bounds, Record::Learned { clause, by: Argument::Divisibility(multipliers), roots: Vec::new() });
-        self.require(clause);
-        true
+            .push(self.bounds, Record::Learned { clause, by: Argument::Divisibility(multipliers), roots: Vec::new() });
+        Some(clause)
     }
 }
 

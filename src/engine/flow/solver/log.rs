@@ -1,12 +1,12 @@
-//! Records why each fact of a search is true, and cuts the record down to a proof.
+//! Records why each constraint of a search is true, and cuts the record down to a proof.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::elimination::Weights;
-use super::propagator::{Moment, Propagator, Reason};
+use super::propagator::{Propagator, Reason, TrailIndex};
+use crate::engine::facts::Weights;
 use crate::kernel::ilp::{ClauseId, Program, RowId};
-use crate::kernel::proof::{Argument, Fact, Lemma, Multipliers, ProofStep, Ray};
+use crate::kernel::proof::{Argument, Constraint, Lemma, Multipliers, ProofStep, Ray};
 use crate::model::merge_terms;
 
 /// A row as a weighted sum of the program's first rows. Most such rows are never used in a proof,
@@ -32,17 +32,17 @@ impl Derivation {
 pub enum Record {
     Derived(RowId, Derivation),
     Lemma { lemma: Lemma, rows: Range<usize>, clauses: Range<usize> },
-    Learned { clause: u32, by: Argument, roots: Vec<Moment> },
+    Learned { clause: u32, by: Argument, roots: Vec<TrailIndex> },
 }
 
 pub struct Log {
     first_rows: usize,
     pub first_clauses: usize,
     /// Each with the length that the level-0 trail had at the time.
-    records: Vec<(Moment, Record)>,
+    records: Vec<(TrailIndex, Record)>,
 }
 
-/// Which facts and level-0 entries the last record depends on.
+/// Which constraints and level-0 entries the last record depends on.
 struct Needed {
     rows: Vec<bool>,
     clauses: Vec<bool>,
@@ -50,10 +50,10 @@ struct Needed {
 }
 
 impl Needed {
-    fn mark(&mut self, fact: Fact) {
-        match fact {
-            Fact::Row(row) => self.rows[row.index()] = true,
-            Fact::Clause(clause) => self.clauses[clause.index()] = true,
+    fn mark(&mut self, constraint: Constraint) {
+        match constraint {
+            Constraint::Row(row) => self.rows[row.index()] = true,
+            Constraint::Clause(clause) => self.clauses[clause.index()] = true,
         }
     }
 }
@@ -75,17 +75,22 @@ impl Log {
         let (mut next_row, mut next_clause) =
             ((self.first_rows..).map(RowId::new), (self.first_clauses..).map(ClauseId::new));
         let mut steps = Vec::new();
-        let mut moment = 0;
+        let mut index = 0;
         for (root_length, record) in &self.records {
-            let renumber = |fact: Fact| match fact {
-                Fact::Row(row) => Fact::Row(rows[row.index()]),
-                Fact::Clause(clause) => Fact::Clause(clauses[clause.index()]),
+            let renumber = |constraint: Constraint| match constraint {
+                Constraint::Row(row) => Constraint::Row(rows[row.index()]),
+                Constraint::Clause(clause) => Constraint::Clause(clauses[clause.index()]),
             };
-            let entries = (moment..*root_length as usize).filter(|&entry| needed.entries[entry]);
+            let entries = (index..*root_length as usize).filter(|&entry| needed.entries[entry]);
             let mut reasons: Vec<_> = entries.map(|entry| bounds.trail[entry].reason).collect();
             reasons.dedup();
-            steps.extend(reasons.into_iter().filter_map(Reason::fact).map(|fact| ProofStep::Tighten(renumber(fact))));
-            moment = *root_length as usize;
+            steps.extend(
+                reasons
+                    .into_iter()
+                    .filter_map(Reason::constraint)
+                    .map(|constraint| ProofStep::Tighten(renumber(constraint))),
+            );
+            index = *root_length as usize;
             match record {
                 Record::Derived(row, derivation) if needed.rows[row.index()] => {
                     steps.push(ProofStep::Combine(derivation.multipliers()));
@@ -102,7 +107,9 @@ impl Log {
                         multipliers.iter().map(|&(row, weight)| (rows[row.index()], weight)).collect()
                     };
                     let by = match by {
-                        Argument::Chain(facts) => Argument::Chain(facts.iter().copied().map(renumber).collect()),
+                        Argument::Chain(constraints) => {
+                            Argument::Chain(constraints.iter().copied().map(renumber).collect())
+                        }
                         // A ray has only the program's first clauses, which keep their numbers.
                         Argument::Farkas(ray) => Argument::Farkas(Ray { rows: weights(&ray.rows), ..ray.clone() }),
                         Argument::Divisibility(multipliers) => Argument::Divisibility(weights(multipliers)),
@@ -123,15 +130,15 @@ impl Log {
             entries: vec![false; bounds.trail.len()],
         };
         needed.clauses.last_mut().into_iter().for_each(|empty| *empty = true);
-        let mut moment = bounds.root_length();
+        let mut index = bounds.root_length();
         let mut explained = Reason::Chosen;
         for (root_length, record) in
             self.records.iter().rev().map(|(length, record)| (*length, Some(record))).chain([(0, None)])
         {
-            while moment > root_length {
-                moment -= 1;
-                let entry = &bounds.trail[moment as usize];
-                if !needed.entries[moment as usize] || entry.reason == explained {
+            while index > root_length {
+                index -= 1;
+                let entry = &bounds.trail[index as usize];
+                if !needed.entries[index as usize] || entry.reason == explained {
                     continue;
                 }
                 explained = entry.reason;
@@ -140,16 +147,16 @@ impl Log {
                     reason => bounds.premises(program, reason, Some(entry.literal)),
                 };
                 premises.into_iter().for_each(|(premise, _)| needed.entries[premise as usize] = true);
-                entry.reason.fact().into_iter().for_each(|fact| needed.mark(fact));
+                entry.reason.constraint().into_iter().for_each(|constraint| needed.mark(constraint));
             }
             if let Some(Record::Learned { clause, by, roots }) = record
                 && needed.clauses[*clause as usize]
             {
                 roots.iter().for_each(|&root| needed.entries[root as usize] = true);
                 match by {
-                    Argument::Chain(facts) => facts.iter().for_each(|&fact| needed.mark(fact)),
+                    Argument::Chain(constraints) => constraints.iter().for_each(|&constraint| needed.mark(constraint)),
                     Argument::Farkas(Ray { rows, .. }) | Argument::Divisibility(rows) => {
-                        rows.iter().for_each(|&(row, _)| needed.mark(Fact::Row(row)))
+                        rows.iter().for_each(|&(row, _)| needed.mark(Constraint::Row(row)))
                     }
                 }
             }

@@ -5,16 +5,13 @@
 
 mod analysis;
 mod divisibility;
-mod elimination;
-mod highs;
 mod leaf;
 mod log;
-mod lp;
 mod propagator;
 mod rational;
 mod relaxation;
 mod search;
+mod simplex;
 
-pub use elimination::{Eliminator, Weights};
 pub use log::Derivation;
-pub use search::{Answer, Search};
+pub use search::{Solved, Solver};

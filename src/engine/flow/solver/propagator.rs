@@ -18,16 +18,16 @@ const MOVES_PER_PROPAGATION: u8 = 3;
 pub type HalfId = u32;
 
 /// A position on the trail.
-pub type Moment = u32;
+pub type TrailIndex = u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
     /// A decision or, at level 0, a premise.
     Chosen,
-    /// All bounds from one pass over a row share `since`, the moment when the pass began.
+    /// All bounds from one pass over a row share `since`, the length of the trail when the pass began.
     Half {
         half: HalfId,
-        since: Moment,
+        since: TrailIndex,
     },
     Clause(u32),
 }
@@ -39,7 +39,7 @@ pub struct Entry {
     pub level: u32,
     pub old_bound: i64,
     /// The entry that set `old_bound`; `None` if it was declared.
-    pub previous: Option<Moment>,
+    pub previous: Option<TrailIndex>,
 }
 
 /// `sum of weight * view <= rhs`, all weights positive.
@@ -59,7 +59,7 @@ struct Half {
 #[derive(Default)]
 pub struct Propagator {
     lower: Vec<i64>,
-    latest: Vec<Option<Moment>>,
+    latest: Vec<Option<TrailIndex>>,
     moves: Vec<(u32, u8)>,
     epoch: u32,
     pub trail: Vec<Entry>,
@@ -196,7 +196,7 @@ impl Propagator {
     /// The value of a variable that is fixed at level 0.
     pub fn value_for_good(&self, var: Var) -> Option<i64> {
         let is_lasting =
-            |view: View| self.latest[view.index()].is_none_or(|moment| self.trail[moment as usize].level == 0);
+            |view: View| self.latest[view.index()].is_none_or(|index| self.trail[index as usize].level == 0);
         self.value(var).filter(|_| is_lasting(View::of(var)) && is_lasting(-View::of(var)))
     }
 
@@ -209,10 +209,10 @@ impl Propagator {
         }
     }
 
-    /// A view's bound just before a moment, with the entry that set it.
-    pub fn bound_before(&self, view: View, moment: Moment) -> (i64, Option<Moment>) {
+    /// A view's bound just before a trail index, with the entry that set it.
+    pub fn bound_before(&self, view: View, index: TrailIndex) -> (i64, Option<TrailIndex>) {
         let (mut bound, mut entry) = (self.lower(view), self.latest[view.index()]);
-        while let Some(later) = entry.filter(|&later| later >= moment) {
+        while let Some(later) = entry.filter(|&later| later >= index) {
             let Entry { old_bound, previous, .. } = self.trail[later as usize];
             (bound, entry) = (old_bound, previous);
         }
@@ -220,20 +220,20 @@ impl Propagator {
     }
 
     /// The entry that first made a true literal true; `None` if it is true as declared.
-    pub fn cause(&self, literal: Literal) -> Option<Moment> {
-        let mut moment = self.latest[literal.view.index()]?;
-        while self.trail[moment as usize].old_bound >= literal.bound {
-            moment = self.trail[moment as usize].previous?;
+    pub fn cause(&self, literal: Literal) -> Option<TrailIndex> {
+        let mut index = self.latest[literal.view.index()]?;
+        while self.trail[index as usize].old_bound >= literal.bound {
+            index = self.trail[index as usize].previous?;
         }
-        Some(moment)
+        Some(index)
     }
 
-    pub fn now(&self) -> Moment {
+    pub fn now(&self) -> TrailIndex {
         Var::new(self.trail.len()).0
     }
 
     /// The length of the part of the trail that holds for good.
-    pub fn root_length(&self) -> Moment {
+    pub fn root_length(&self) -> TrailIndex {
         self.levels.first().map_or(self.now(), |&length| Var::new(length).0)
     }
 
@@ -268,6 +268,7 @@ impl Propagator {
         for &(row, weight) in &occurrences {
             let id = 2 * row + u32::from((weight < 0) != view.is_negative());
             let half = &mut self.halves[id as usize];
+            // The limits of a program keep each row's activity within 128 bits.
             half.slack = half.slack.wrapping_sub(i128::from(weight.wrapping_abs()).wrapping_mul(rise));
             half.open = half.open + u32::from(to == NO_BOUND) - u32::from(from == NO_BOUND);
             if RISING {
@@ -389,5 +390,77 @@ impl Propagator {
         });
         self.watches[view.index()] = watches;
         outcome
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+    use crate::kernel::ilp::{Meaning, Origin};
+
+    fn variables<const N: usize>(program: &mut Program, upper: Option<i64>) -> [Var; N] {
+        [(); N].map(|()| program.variable(Some(0), upper, Meaning::Sum))
+    }
+
+    fn propagator(program: &Program) -> Propagator {
+        let mut bounds = Propagator::default();
+        bounds.take_new_rows(program);
+        bounds
+    }
+
+    #[test]
+    fn rows_and_clauses_feed_each_other_and_backtracking_undoes_both() {
+        let mut program = Program::default();
+        let [x, y, z] = variables(&mut program, Some(9));
+        program.equation(vec![(x, 2), (y, 1)], 9, Origin::Property, None);
+        let mut bounds = propagator(&program);
+        let clause = bounds.store(vec![y.at_least(4), z.at_least(7)]);
+        bounds.watch(clause).and_then(|()| bounds.propagate(&program, u64::MAX)).unwrap();
+        assert!(bounds.is_true(x.at_most(4)) && bounds.is_true(y.at_least(1)));
+        let before = bounds.lower_bounds().to_vec();
+
+        bounds.decide(x.at_least(3));
+        bounds.propagate(&program, u64::MAX).unwrap();
+        let cause = bounds.cause(z.at_least(7)).unwrap();
+        assert_eq!(bounds.trail[cause as usize].reason, Reason::Clause(clause));
+        bounds.backtrack(0);
+        assert_eq!(bounds.lower_bounds(), before);
+    }
+
+    #[test]
+    fn a_bound_that_could_creep_up_for_ever_stops() {
+        let mut program = Program::default();
+        let [x, y] = variables(&mut program, None);
+        program.at_most(vec![(x, 1), (y, -1)], -1, Origin::Property);
+        program.at_most(vec![(y, 1), (x, -1)], -1, Origin::Property);
+        let mut bounds = propagator(&program);
+        assert_eq!(bounds.propagate(&program, u64::MAX), Ok(()));
+        assert!(bounds.trail.len() <= 2 * usize::from(MOVES_PER_PROPAGATION));
+    }
+
+    #[test]
+    fn no_solution_of_random_rows_is_lost() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let mut program = Program::default();
+            let vars: [Var; 3] = variables(&mut program, Some(4));
+            for _ in 0..3 {
+                let terms = vars.iter().map(|&var| (var, random.i64(-3..=3))).collect();
+                program.at_most(terms, random.i64(-5..5), Origin::Property);
+            }
+            let mut bounds = propagator(&program);
+            let outcome = bounds.propagate(&program, u64::MAX);
+            for values in (0..3).map(|_| 0..5).multi_cartesian_product() {
+                let activity = |row: &Row| row.terms.iter().map(|&(var, by)| by * values[var.index()]).sum::<i64>();
+                if program.rows.iter().all(|row| activity(row) <= row.rhs) {
+                    let is_kept = |(var, &value): (&Var, &i64)| {
+                        !bounds.is_true(var.at_least(value + 1)) && !bounds.is_true(var.at_most(value - 1))
+                    };
+                    assert!(outcome.is_ok() && vars.iter().zip(&values).all(is_kept), "{program:?}");
+                }
+            }
+        }
     }
 }

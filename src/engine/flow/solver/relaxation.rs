@@ -1,25 +1,25 @@
 //! Some of a program's rows over the reals, kept in step with the search's bounds.
 
 use std::ops::Range;
+use std::time::Duration;
 
-use super::highs::{LpColumn, LpRow};
-use super::lp::{Lp, LpStatus};
 use super::propagator::Propagator;
 use super::rational::integer_ray;
+use super::simplex::{Lp, LpColumn, LpRow, LpStatus};
 use crate::engine::Budget;
 use crate::kernel::ilp::{ClauseId, Meaning, NO_BOUND, Origin, Program, Row, RowId, Var, View};
-use crate::kernel::proof::{Combination, Fact, Ray};
+use crate::kernel::proof::{Combination, Constraint, Ray};
 
 /// Which rows a relaxation holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
+pub enum RowSet {
     /// Those about tokens alone, invariants included: far smaller, and often enough to refute.
     Tokens,
     /// All that do not follow from others.
     Whole,
 }
 
-impl Scope {
+impl RowSet {
     pub fn includes(self, program: &Program, row: &Row) -> bool {
         match self {
             Self::Tokens => {
@@ -42,21 +42,23 @@ pub enum Relaxed {
 }
 
 pub struct Relaxation {
-    scope: Scope,
+    row_set: RowSet,
     lp: Option<Lp>,
     /// The variable of each column.
     columns: Vec<Var>,
     positions: Vec<Option<usize>>,
-    rows: Vec<Fact>,
+    rows: Vec<Constraint>,
     rows_seen: usize,
     /// The clauses whose implied rows are still to be added.
     new_clauses: Range<usize>,
+    /// Spent in the simplex.
+    pub time: Duration,
 }
 
 impl Relaxation {
-    pub fn new(scope: Scope) -> Self {
+    pub fn new(row_set: RowSet) -> Self {
         let (columns, positions, rows) = Default::default();
-        Self { scope, lp: None, columns, positions, rows, rows_seen: 0, new_clauses: 0..0 }
+        Self { row_set, lp: None, columns, positions, rows, rows_seen: 0, new_clauses: 0..0, time: Duration::ZERO }
     }
 
     /// From now on it also holds what the program's first clauses imply.
@@ -83,11 +85,13 @@ impl Relaxation {
             lp.update(self.columns.iter().map(|&var| column(program, bounds, var, raised)));
         }
         for _ in 0..2 {
+            let started = budget.used();
             let status = match &mut self.lp {
                 Some(lp) => lp.solve(iterations, raised.is_some(), budget),
                 None if self.rows.is_empty() => LpStatus::Optimal(Vec::new()),
                 None => return Relaxed::Undecided,
             };
+            self.time += budget.used().saturating_sub(started);
             match status {
                 LpStatus::Optimal(values) => return self.point(program, bounds, &values, raised),
                 LpStatus::Unbounded if raised.is_some() => return Relaxed::Unbounded,
@@ -111,15 +115,15 @@ impl Relaxation {
         let known_columns = self.columns.len();
         let mut rows = Vec::new();
         let clauses = self.new_clauses.by_ref().map(ClauseId::new);
-        let implied: Vec<_> = clauses.filter_map(|id| Some((Fact::Clause(id), program.relaxed(id)?))).collect();
-        let stated =
-            (self.rows_seen..program.rows.len()).map(|index| (Fact::Row(RowId::new(index)), &program.rows[index]));
-        for (fact, row) in stated.chain(implied.iter().map(|(fact, row)| (*fact, row))) {
-            if self.scope.includes(program, row)
+        let implied: Vec<_> = clauses.filter_map(|id| Some((Constraint::Clause(id), program.relaxed(id)?))).collect();
+        let stated = (self.rows_seen..program.rows.len())
+            .map(|index| (Constraint::Row(RowId::new(index)), &program.rows[index]));
+        for (constraint, row) in stated.chain(implied.iter().map(|(constraint, row)| (*constraint, row))) {
+            if self.row_set.includes(program, row)
                 && row.terms.iter().any(|&(var, _)| bounds.value_for_good(var).is_none())
             {
                 rows.push(self.translate(row, bounds));
-                self.rows.push(fact);
+                self.rows.push(constraint);
             }
         }
         self.rows_seen = program.rows.len();
@@ -175,10 +179,10 @@ impl Relaxation {
     fn certify(&self, program: &Program, bounds: &Propagator, ray: &[f64], noise: f64) -> Option<Relaxed> {
         // HiGHS gives a row at its upper bound a negative weight.
         let mut exact = Ray::default();
-        for (&fact, weight) in self.rows.iter().zip(integer_ray(ray, noise)?).filter(|&(_, weight)| weight != 0) {
-            match fact {
-                Fact::Row(row) => exact.rows.push((row, -weight)),
-                Fact::Clause(clause) => exact.clauses.push((clause, -weight)),
+        for (&constraint, weight) in self.rows.iter().zip(integer_ray(ray, noise)?).filter(|&(_, weight)| weight != 0) {
+            match constraint {
+                Constraint::Row(row) => exact.rows.push((row, -weight)),
+                Constraint::Clause(clause) => exact.clauses.push((clause, -weight)),
             }
         }
         let sum = Combination::of_ray(program, &exact).filter(|sum| sum.is_unreachable(bounds.lower_bounds()))?;

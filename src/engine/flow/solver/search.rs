@@ -1,8 +1,10 @@
 //! The case split: picks a literal of each clause, learns from conflicts, and leaves the rest to
 //! the linear relaxation.
 
-use super::analysis::Lesson;
-use super::leaf::{Leaf, Linear};
+use std::time::Duration;
+
+use super::analysis::LearnedClause;
+use super::leaf::{Leaf, Node, Relaxations};
 use super::log::{Derivation, Log, Record};
 use super::propagator::{Propagator, Reason};
 use crate::engine::Budget;
@@ -13,11 +15,11 @@ use crate::kernel::proof::{Argument, Lemma, ProofStep};
 const PROBE_EFFORT: u64 = 300;
 /// Where there are few probes, they share so many passes over the program.
 const PROBE_PASSES: u64 = 24;
-/// Propagation has had so many passes over the program when the first glance is taken.
-const FIRST_GLANCE: u64 = 48;
+/// Propagation has had so many passes over the program before the relaxation is first solved short of a leaf.
+const FIRST_EARLY_SOLVE: u64 = 48;
 /// A call of the solver costs at least as much as a pass over a program with this many entries.
 const SMALLEST_PASS: u64 = 4000;
-/// The simplex iterations of a glance, for each pass since the last.
+/// The simplex iterations of such an early solve, for each pass since the last.
 const ITERATIONS_PER_PASS: u64 = 24;
 /// Decisions look first at this many of the newest learned clauses.
 const RECENT_CLAUSES: usize = 24;
@@ -32,23 +34,23 @@ const PASSES_PER_LEAF: u64 = 6;
 const CONFLICTS_PER_LEAF: u64 = 10;
 
 #[derive(Debug)]
-pub enum Answer {
+pub enum Solved {
     /// A value for each variable, checked exactly against every row.
     Solution(Vec<i64>),
     /// A point of the relaxation that is slow to become a solution, rounded up. The search can go on.
     Fractional(Vec<i64>),
     Refuted(Vec<ProofStep>),
-    /// There is no further solution, but only after something was excluded without proof.
+    /// No further solution will be found, but there is no proof that none exists.
     Exhausted,
     /// The effort or the time is spent. The search can go on from here.
     Paused,
 }
 
 /// An incremental search for a solution of a program that may grow between calls.
-pub struct Search {
-    pub(super) bounds: Propagator,
-    pub(super) log: Log,
-    pub(super) linear: Linear,
+pub struct Solver {
+    bounds: Propagator,
+    log: Log,
+    relaxations: Relaxations,
     /// Clauses that need a true literal; a gate's join when it opens.
     agenda: Vec<u32>,
     gated: Vec<Vec<u32>>,
@@ -59,6 +61,7 @@ pub struct Search {
     activity: Vec<f64>,
     bump: f64,
     conflicts: u64,
+    conflicts_counted: u64,
     program_clauses: usize,
     program_rows: usize,
     /// The leaves in a row that were split.
@@ -66,9 +69,9 @@ pub struct Search {
     is_probed: bool,
     /// The ticks of one pass over the program.
     pass: u64,
-    /// The ticks at the last glance, and the passes until the next.
-    glanced_at: u64,
-    glance_period: u64,
+    /// The ticks at the last early solve, and the passes until the next.
+    solved_early_at: u64,
+    early_period: u64,
     /// Something was excluded without proof.
     is_tainted: bool,
     /// A conflict found outside `solve`.
@@ -81,12 +84,12 @@ struct Cursor {
     trail: usize,
 }
 
-impl Search {
+impl Solver {
     pub fn new(program: &Program, use_divisibility: bool) -> Self {
         let mut search = Self {
             bounds: Propagator::default(),
             log: Log::new(program),
-            linear: Linear::new(use_divisibility),
+            relaxations: Relaxations::new(use_divisibility),
             agenda: Vec::new(),
             gated: Vec::new(),
             cursor: Cursor::default(),
@@ -95,13 +98,14 @@ impl Search {
             activity: Vec::new(),
             bump: 1.0,
             conflicts: 0,
+            conflicts_counted: 0,
             program_clauses: 0,
             program_rows: 0,
             dive: 0,
             is_probed: false,
             pass: 0,
-            glanced_at: 0,
-            glance_period: FIRST_GLANCE,
+            solved_early_at: 0,
+            early_period: FIRST_EARLY_SOLVE,
             is_tainted: false,
             conflict: None,
         };
@@ -149,13 +153,19 @@ impl Search {
         self.conflict.get_or_insert(Reason::Clause(id));
     }
 
+    /// The conflicts and the time in the simplex since the last call.
+    pub fn take_work(&mut self) -> (u64, Duration) {
+        let counted = std::mem::replace(&mut self.conflicts_counted, self.conflicts);
+        (self.conflicts - counted, self.relaxations.take_time())
+    }
+
     pub fn is_tainted(&self) -> bool {
         self.is_tainted
     }
 
     /// Whether the relaxation has let the objective grow without limit.
     pub fn saw_unbounded(&self) -> bool {
-        self.linear.saw_unbounded
+        self.relaxations.saw_unbounded
     }
 
     /// By view, a lower bound that propagation shows every solution to have.
@@ -191,7 +201,7 @@ impl Search {
     }
 
     /// Makes a stored clause one that every solution must satisfy.
-    pub(super) fn require(&mut self, id: u32) {
+    fn require(&mut self, id: u32) {
         self.backtrack(0);
         self.agenda.push(id);
         self.start_watching(id);
@@ -204,7 +214,7 @@ impl Search {
     }
 
     /// Searches for up to `effort` leaves. With `raised`, it aims at a high value of that view.
-    pub fn solve(&mut self, program: &Program, mut raised: Option<View>, effort: u64, budget: &Budget) -> Answer {
+    pub fn solve(&mut self, program: &Program, mut raised: Option<View>, effort: u64, budget: &Budget) -> Solved {
         let mut conflicts = effort.saturating_mul(CONFLICTS_PER_LEAF);
         let mut clock_read_at = self.bounds.ticks;
         let mut has_learned = false;
@@ -221,17 +231,17 @@ impl Search {
             }
             let is_clock_due = self.bounds.ticks - clock_read_at > 50_000;
             if conflicts == 0 || (is_clock_due && !budget.proceed()) {
-                return Answer::Paused;
+                return Solved::Paused;
             }
             if is_clock_due {
                 clock_read_at = self.bounds.ticks;
             }
             if !self.is_probed && self.bounds.level() == 0 {
                 self.is_probed = !self.probe(program, budget);
-                self.glanced_at = self.bounds.ticks;
+                self.solved_early_at = self.bounds.ticks;
                 continue;
             }
-            if std::mem::take(&mut has_learned) && self.is_refuted_at_a_glance(program, budget) {
+            if std::mem::take(&mut has_learned) && self.is_refuted_early(program, budget) {
                 continue;
             }
             if let Some(literal) = self.next_decision() {
@@ -240,21 +250,22 @@ impl Search {
             }
             conflicts = conflicts.saturating_sub(CONFLICTS_PER_LEAF);
             self.bounds.ticks += PASSES_PER_LEAF * self.pass;
-            let leaf = self.leaf(program, &mut raised, budget);
+            let leaf = self.node().leaf(program, &mut raised, budget);
             self.dive = if matches!(leaf, Leaf::Branch(_)) { self.dive + 1 } else { 0 };
             match leaf {
-                Leaf::Solution(values) => return Answer::Solution(values),
+                Leaf::Solution(values) => return Solved::Solution(values),
                 Leaf::Branch(literal) => {
                     self.decide(literal);
                     // An aim at no limit is mostly met by a fraction of a cycle, and rounding that is slow.
-                    let first = if self.linear.saw_unbounded { 2 } else { LONG_DIVE };
+                    let first = if self.relaxations.saw_unbounded { 2 } else { LONG_DIVE };
                     if self.dive >= first && self.dive.is_power_of_two() {
-                        return Answer::Fractional(self.linear.rounded_up());
+                        return Solved::Fractional(self.relaxations.rounded_up());
                     }
                 }
                 Leaf::Conflict(conflict) => self.conflict = Some(conflict),
-                Leaf::Again => {}
-                Leaf::Interrupted => return Answer::Paused,
+                Leaf::Learned(clause) => self.require(clause),
+                Leaf::Interrupted => return Solved::Paused,
+                Leaf::Undecided if !cfg!(feature = "highs") => return Solved::Exhausted,
                 Leaf::Undecided => {
                     let decisions =
                         self.bounds.trail.iter().filter(|entry| entry.level > 0 && entry.reason == Reason::Chosen);
@@ -264,30 +275,35 @@ impl Search {
         }
     }
 
-    /// Glances come more often while they pay.
-    fn is_refuted_at_a_glance(&mut self, program: &Program, budget: &Budget) -> bool {
-        if self.bounds.ticks - self.glanced_at < self.glance_period * self.pass.max(SMALLEST_PASS) {
+    fn node(&mut self) -> Node<'_> {
+        Node { bounds: &mut self.bounds, log: &mut self.log, relaxations: &mut self.relaxations }
+    }
+
+    /// Solves the relaxation short of a leaf, more often while that pays.
+    fn is_refuted_early(&mut self, program: &Program, budget: &Budget) -> bool {
+        if self.bounds.ticks - self.solved_early_at < self.early_period.saturating_mul(self.pass.max(SMALLEST_PASS)) {
             return false;
         }
-        let iterations = ITERATIONS_PER_PASS * self.glance_period.max(FIRST_GLANCE);
-        self.conflict = self.glance(program, iterations as usize, budget);
-        self.glance_period = if self.conflict.is_some() { self.glance_period / 4 } else { 1 + 2 * self.glance_period };
-        self.glanced_at = self.bounds.ticks;
+        let iterations = ITERATIONS_PER_PASS * self.early_period.max(FIRST_EARLY_SOLVE);
+        self.conflict = self.node().refute_early(program, iterations as usize, budget);
+        self.early_period =
+            if self.conflict.is_some() { self.early_period / 4 } else { self.early_period.saturating_mul(2) | 1 };
+        self.solved_early_at = self.bounds.ticks;
         self.conflict.is_some()
     }
 
     /// Learns from a conflict. Returns the answer if that ends the search.
-    fn resolve(&mut self, program: &Program, conflict: Reason) -> Option<Answer> {
-        let Lesson { clause, chain, roots, backtrack_level, involved } = self.bounds.analyse(program, conflict);
+    fn resolve(&mut self, program: &Program, conflict: Reason) -> Option<Solved> {
+        let LearnedClause { clause, chain, roots, backtrack_level, involved } = self.bounds.analyse(program, conflict);
         let is_final = clause.is_empty();
         let id = self.bounds.store(clause);
         self.log.push(&self.bounds, Record::Learned { clause: id, by: Argument::Chain(chain), roots });
         if is_final {
             self.conflict = Some(Reason::Clause(id));
             return Some(if self.is_tainted {
-                Answer::Exhausted
+                Solved::Exhausted
             } else {
-                Answer::Refuted(self.log.proof(program, &self.bounds))
+                Solved::Refuted(self.log.proof(program, &self.bounds))
             });
         }
         involved.iter().for_each(|view| self.activity[view.var().index()] += self.bump);
@@ -358,7 +374,11 @@ impl Search {
         // Staying near the last point of the relaxation keeps the next solve short. Without one, an
         // upper bound usually commits to less than a lower one.
         let merit = |literal: &Literal| {
-            (self.linear.agrees_with(*literal), self.activity[literal.view.var().index()], literal.view.is_negative())
+            (
+                self.relaxations.agrees_with(*literal),
+                self.activity[literal.view.var().index()],
+                literal.view.is_negative(),
+            )
         };
         let best = |id: u32| {
             let open = self.bounds.clauses[id as usize].iter().copied().filter(|&literal| self.bounds.is_open(literal));
@@ -381,5 +401,32 @@ impl Search {
             self.cursors.truncate(level);
             self.bounds.backtrack(level);
         }
+    }
+}
+
+#[cfg(all(test, feature = "highs"))]
+mod tests {
+    use super::*;
+    use crate::kernel::ilp::Origin;
+
+    /// HiGHS's own integer search calls this infeasible.
+    #[test]
+    fn a_program_with_huge_coefficients_is_not_refuted() {
+        const HUGE: i64 = 1_000_000_000;
+        let mut program = Program::default();
+        let [a, b, c, d, e, f] = [(); 6].map(|()| program.variable(Some(0), None, Meaning::Sum));
+        let [p, q, r, s] = [(); 4].map(|()| program.variable(Some(0), Some(1), Meaning::Sum));
+        program.equation(vec![(e, -1), (f, 1), (p, 1)], 0, Origin::Property, None);
+        program.equation(vec![(a, 1), (b, 1), (d, -1)], 0, Origin::Property, None);
+        program.at_most(vec![(c, -1), (e, 1), (f, 1), (q, -HUGE)], -2, Origin::Property);
+        program.at_most(vec![(e, -1), (f, -1)], -11, Origin::Property);
+        program.at_most(vec![(c, 1), (r, -HUGE)], 0, Origin::Property);
+        program.at_most(vec![(e, 1), (s, -HUGE)], 0, Origin::Property);
+        program.at_most(vec![(d, -1), (s, 1)], 0, Origin::Property);
+        let mut solver = Solver::new(&program, true);
+        let budget = Budget::alone(Duration::from_secs(60), 1, usize::MAX);
+        let mut answers = std::iter::repeat_with(|| solver.solve(&program, None, 100, &budget)).take(100);
+        let last = answers.find(|answer| !matches!(answer, Solved::Paused | Solved::Fractional(_)));
+        assert!(matches!(last, Some(Solved::Solution(_))), "{last:?}");
     }
 }

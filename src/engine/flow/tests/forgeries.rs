@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use crate::Source;
+use crate::engine::flow::Settings;
+use crate::kernel::encode::{Encoding, Incidence, cases};
+use crate::kernel::ilp::{Meaning, Origin, Program};
+use crate::kernel::proof::{Certificate, ProofStep, check_proof, verify};
+use crate::kernel::saved::{CertificateFile, Claim};
 use proptest::prelude::*;
-use quipu::Source;
-use quipu::engine::flow::Settings;
-use quipu::kernel::encode::{Encoding, Skeleton, cases};
-use quipu::kernel::ilp::{Meaning, Origin, Program};
-use quipu::kernel::proof::{Certificate, CertificateFile, Claim, ProofStep, check_proof, verify};
 use serde_json::{Value, json};
 
 use super::{check_of, decide};
-use crate::random::{edges, mutations, seeded};
+use crate::testing::random::{edges, mutations, seeded};
 
 /// Variables 0, 1 and 2 are x in 0..2, y from 0 up and z with no bounds. The rows are `x <= 5`,
 /// `2x - y = 1`, `2x <= 5` and `x + z <= -1`. The clauses are `x >= 1 or y >= 7` and `x >= 1 or z >= 1`.
@@ -28,7 +29,7 @@ fn solvable() -> Encoding {
     program.at_most(vec![(x, 1), (z, 1)], -1, Origin::Property);
     program.clause(vec![x.at_least(1), y.at_least(7)], Origin::Property);
     program.clause(vec![x.at_least(1), z.at_least(1)], Origin::Property);
-    Encoding { program, ..Encoding::new(Arc::new(Skeleton::new(check.network)), case) }
+    Encoding { program, ..Encoding::new(Arc::new(Incidence::new(check.network)), case) }
 }
 
 fn learn(clause: Value, by: Value) -> Value {
@@ -97,8 +98,8 @@ fn each_forged_claim_about_the_network_is_rejected_for_its_own_fault() {
             json!({"ceiling": null, "cases": [], "constants": [{"condition": 0, "truth": true, "cases": []}]}),
             "no such condition",
         ),
-        (proof(case(json!([[0, 0]]), json!([]), json!([]))), "window"),
-        (proof(case(json!([[0, 5]]), json!([]), json!([]))), "window"),
+        (proof(case(json!([[0, 0]]), json!([]), json!([]))), "product"),
+        (proof(case(json!([[0, 5]]), json!([]), json!([]))), "product"),
         (proof(case(json!([]), json!([cut(1)]), json!([]))), "cut"),
         (proof(case(json!([]), json!([cut(0), cut(1)]), json!([]))), "cut"),
         (proof(case(json!([]), json!(vec![cut(0); 40]), json!([]))), "cut"),
@@ -126,8 +127,8 @@ fn a_true_proof_does_not_stretch_to_a_lower_ceiling_or_the_opposite_constant() {
     let bound = check_of(model, "max count(a) - count(b)");
     let proof = decide(&bound, Settings::default()).certificate.unwrap();
     assert_eq!((proof.ceiling, verify(&proof, &bound)), (Some(1), Ok(true)));
-    for ceiling in [Some(0), None, Some(i64::MIN)] {
-        assert!(verify(&Certificate { ceiling, ..(*proof).clone() }, &bound).is_err());
+    for ceiling in [Some(0), None, Some(i128::MIN)] {
+        assert!(verify(&Certificate { ceiling, ..Certificate::clone(&proof) }, &bound).is_err());
     }
     let formula = check_of(model, "ctl EX at(Q) == 0");
     let empty = json!({"windows": [], "cuts": [], "steps": []});
@@ -153,10 +154,9 @@ fn garble(value: &mut Value, random: &mut fastrand::Rng) {
 }
 
 fn certificate_text() -> String {
-    let proof =
-        decide(&check_of("P = (a -> Q), Q = (b -> Q).", "always count(a) == 0 -> count(b) == 0"), Settings::default());
-    let claim = json!({"target": "P", "defines": [], "check": "", "property": "", "declarations": "", "is_declared_in_model": false, "fair_choice": true});
-    CertificateFile::new(serde_json::from_value::<Claim>(claim).unwrap(), (*proof.certificate.unwrap()).clone()).text()
+    let check = check_of("P = (a -> Q), Q = (b -> Q).", "always count(a) == 0 -> count(b) == 0");
+    let proof = decide(&check, Settings::default()).certificate.unwrap();
+    CertificateFile::new(Claim::default(), &proof, &check).unwrap().text()
 }
 
 proptest! {
@@ -176,7 +176,10 @@ proptest! {
     #[test]
     fn a_damaged_certificate_is_read_or_gets_a_located_error(bytes in mutations(certificate_text())) {
         match CertificateFile::read(&Source::decode("c.json", &bytes)) {
-            Ok(file) => prop_assert!(verify(&file.proof, &check_of("P = (a -> P | b -> P).", "always count(b) == 0")).is_err()),
+            Ok(file) => {
+                let check = check_of("P = (a -> Q | b -> Q), Q = (b -> Q).", "always count(a) == 0 -> count(b) == 0");
+                prop_assert!(file.certificate(&check).and_then(|proof| verify(&proof, &check)).is_err());
+            }
             Err(error) => prop_assert!(error.span.is_some()),
         }
     }

@@ -1,4 +1,4 @@
-//! A network as flows between places: what the equations of every segment have in common.
+//! A network's incidence matrix, with its guards: what the equations of every segment have in common.
 //!
 //! A *flow* is anything that gets a count. The events come first. Then come the arcs of those
 //! participants that have a choice of arc; a participant's only arc needs no count of its own.
@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 
 use crate::model::{AutomatonId, Copies, Effect, EventId, LocalArc, Move, Network, PlaceId, StateId, Step, product};
 
-/// No window has more arcs than this.
-const WINDOW_ARC_LIMIT: usize = 50_000;
+/// No product has more arcs than this.
+const PRODUCT_ARC_LIMIT: usize = 50_000;
 
 /// The events that one automaton cannot tell apart: they have the same arcs.
 ///
@@ -21,7 +21,7 @@ const WINDOW_ARC_LIMIT: usize = 50_000;
 /// the events is possible. It keeps a lock with N clients linear in N.
 #[derive(Clone, Debug)]
 pub struct Class {
-    /// An automaton of the network, or past them a window.
+    /// An automaton of the network, or past them a product.
     pub owner: usize,
     pub events: SmallVec<[EventId; 2]>,
     /// Sorted; without those to ERROR.
@@ -55,16 +55,16 @@ impl Class {
 /// Every run without ERROR is a run of the product too, so its equations hold as well. They see
 /// the order in which the members synchronise, which the members' own equations do not.
 #[derive(Clone, Debug)]
-pub struct Window {
+pub struct PartialProduct {
     pub members: Vec<AutomatonId>,
     pub tuples: Vec<Vec<StateId>>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Skeleton {
+pub struct Incidence {
     pub network: Arc<Network>,
-    pub windows: Vec<Window>,
-    /// The places of each automaton, then of each window.
+    pub products: Vec<PartialProduct>,
+    /// The places of each automaton, then of each product.
     pub owners: Vec<Range<usize>>,
     /// What each flow needs of places and does to them.
     pub effects: Vec<SmallVec<[Effect; 2]>>,
@@ -73,16 +73,16 @@ pub struct Skeleton {
     pub classes: Vec<Class>,
     /// The classes that are choices.
     pub choices: Vec<usize>,
-    /// For each event its class in each participant, in their order, then in each window.
+    /// For each event its class in each participant, in their order, then in each product.
     pub event_classes: Vec<SmallVec<[u32; 2]>>,
     /// For each flow past the events, its class.
     arc_classes: Vec<u32>,
 }
 
-impl Skeleton {
+impl Incidence {
     pub fn new(network: Arc<Network>) -> Self {
-        let mut skeleton = Self {
-            windows: Vec::new(),
+        let mut incidence = Self {
+            products: Vec::new(),
             owners: Vec::new(),
             effects: Vec::new(),
             touching: vec![SmallVec::new(); network.counters().len()],
@@ -92,29 +92,29 @@ impl Skeleton {
             arc_classes: Vec::new(),
             network: Arc::clone(&network),
         };
-        skeleton.effects.resize(network.events().len(), SmallVec::new());
+        incidence.effects.resize(network.events().len(), SmallVec::new());
         for (flow, event) in network.events().iter().enumerate() {
-            event.effects.iter().for_each(|&effect| skeleton.add_effect(flow, effect));
+            event.effects.iter().for_each(|&effect| incidence.add_effect(flow, effect));
         }
         for automaton in network.automata() {
-            skeleton.add_owner(automaton.states.len(), &automaton.alphabet, &automaton.arcs);
+            incidence.add_owner(automaton.states.len(), &automaton.alphabet, &automaton.arcs);
         }
-        skeleton
+        incidence
     }
 
     /// Adds the product of some single automata, given in increasing order. No earlier number
     /// changes. Returns false, and adds nothing, if they are not such or have over `arc_limit` arcs.
-    pub fn add_window(&mut self, members: &[AutomatonId], arc_limit: usize) -> bool {
+    pub fn add_product(&mut self, members: &[AutomatonId], arc_limit: usize) -> bool {
         let network = Arc::clone(&self.network);
         let is_single =
             |id: &AutomatonId| network.automata().get(id.index()).is_some_and(|automaton| automaton.is_single());
         if !members.is_sorted_by(|a, b| a < b) || !members.iter().all(is_single) {
             return false;
         }
-        let Some(mut product) = product(&network, members, arc_limit.min(WINDOW_ARC_LIMIT)) else { return false };
+        let Some(mut product) = product(&network, members, arc_limit.min(PRODUCT_ARC_LIMIT)) else { return false };
         product.arcs.sort_unstable();
         self.add_owner(product.tuples.len(), &product.alphabet, &product.arcs);
-        self.windows.push(Window { members: members.to_vec(), tuples: product.tuples });
+        self.products.push(PartialProduct { members: members.to_vec(), tuples: product.tuples });
         true
     }
 
@@ -197,7 +197,7 @@ impl Skeleton {
         Some(self.arc_classes[flow.checked_sub(self.event_count())?] as usize)
     }
 
-    /// An event's class in each participant, then in each window.
+    /// An event's class in each participant, then in each product.
     pub fn classes_of(&self, event: EventId) -> impl Iterator<Item = &Class> + Clone {
         self.event_classes[event.index()].iter().map(|&class| &self.classes[class as usize])
     }
@@ -207,21 +207,30 @@ impl Skeleton {
         self.classes_of(event).take(self.network.participants(event).len())
     }
 
-    /// The flows that a step uses, windows aside.
+    /// The flows that a step uses, products aside.
     pub fn flows_of<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = usize> + 'a {
         let arcs =
             self.participant_classes(step.event).zip(&step.moves).filter_map(|(class, local)| class.flow_of(*local));
         std::iter::once(step.event.index()).chain(arcs)
     }
 
-    /// The automaton or window that a place is a state of.
+    /// The automaton or product that a place is a state of.
     pub fn owner_of(&self, place: usize) -> Option<usize> {
         self.owners.partition_point(|places| places.start <= place).checked_sub(1)
     }
 
-    /// How many processes an automaton or window stands for.
+    /// How many processes an automaton or product stands for.
     pub fn copies(&self, owner: usize) -> Copies {
         self.network.automata().get(owner).map_or(Copies::One, |automaton| automaton.copies)
+    }
+
+    /// The tokens that a place starts with, unless parameters decide that.
+    pub fn initial(&self, place: usize) -> Option<i64> {
+        match self.owner_of(place) {
+            None => Some(self.network.counters()[place].initial),
+            Some(owner) if self.owners[owner].start == place => self.capacity(place),
+            Some(_) => Some(0),
+        }
     }
 
     /// The most tokens that a place can hold, where its kind or its guards say so.

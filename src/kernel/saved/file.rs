@@ -2,17 +2,33 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Certificate;
+use super::renumber::{from_names, to_names};
 use crate::front::source::{Diagnostic, Source};
+use crate::kernel::proof::{Certificate, Rejection};
+use crate::model::Check;
 
 const FORMAT: &str = "quipu certificate";
 
-/// Any change to what `encode` numbers, or to the meaning of a step, needs a new version and a
-/// migration of the old.
-const VERSION: u32 = 1;
+/// Any change to a name in `dictionary`, or to the meaning of a step, needs a new version. Version 1
+/// has the numbers of the front end and of `encode` in place of names, and no verdict.
+const VERSION: u32 = 2;
+
+/// What a certificate was saved as a proof of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SavedVerdict {
+    Holds,
+    Violated,
+}
+
+impl SavedVerdict {
+    pub fn of(holds: bool) -> Self {
+        if holds { Self::Holds } else { Self::Violated }
+    }
+}
 
 /// What a certificate is about. The model's text is not part of it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Claim {
     pub target: String,
@@ -33,7 +49,11 @@ pub struct CertificateFile {
     format: String,
     version: u32,
     pub claim: Claim,
-    pub proof: Certificate,
+    /// Absent exactly in version 1, as are the names.
+    pub verdict: Option<SavedVerdict>,
+    /// What each number in the proof stands for.
+    names: Option<Vec<String>>,
+    proof: Certificate,
 }
 
 /// Read first, so that a later version is named as such and not as malformed.
@@ -44,8 +64,19 @@ struct Header {
 }
 
 impl CertificateFile {
-    pub fn new(claim: Claim, proof: Certificate) -> Self {
-        Self { format: FORMAT.into(), version: VERSION, claim, proof }
+    /// It fails only if the certificate is no proof of the check.
+    pub fn new(claim: Claim, certificate: &Certificate, check: &Check) -> Result<Self, Rejection> {
+        let verdict = Some(SavedVerdict::of(certificate.claims(check)?.holds));
+        let (proof, names) = to_names(certificate, check)?;
+        Ok(Self { format: FORMAT.into(), version: VERSION, claim, verdict, names: Some(names), proof })
+    }
+
+    /// The proof, in the numbers that this check's network has.
+    pub fn certificate(&self, check: &Check) -> Result<Certificate, Rejection> {
+        match &self.names {
+            Some(names) => from_names(&self.proof, names, check),
+            None => Ok(self.proof.clone()),
+        }
     }
 
     pub fn read(source: &Source) -> Result<Self, Diagnostic> {
@@ -60,11 +91,16 @@ impl CertificateFile {
         if format != FORMAT {
             return Err(source.span(0..1).error(format!("this is not a certificate: its format is not `{FORMAT}`")));
         }
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             let error = source.span(0..1).error(format!("this release cannot read certificates of version {version}"));
             return Err(error.hint("a later release of quipu may have written it"));
         }
-        serde_json::from_str(source.text()).map_err(malformed)
+        let file: Self = serde_json::from_str(source.text()).map_err(malformed)?;
+        if [file.verdict.is_some(), file.names.is_some()] != [version > 1; 2] {
+            let cause = "this is not a certificate: version 2 has a `verdict` and `names`, and version 1 has neither";
+            return Err(source.span(0..1).error(cause));
+        }
+        Ok(file)
     }
 
     pub fn text(&self) -> String {

@@ -46,14 +46,17 @@ impl Equation {
         let divisor = own.gcd(&pivots) * pivots.signum();
         let (scale, factor) = (pivots / divisor, -own / divisor);
         if scale != 1 {
-            self.entries().try_for_each(|entry| add_product(0, *entry, scale).map(|scaled| *entry = scaled))?;
+            for entry in self.entries() {
+                *entry = add_product(0, *entry, scale)?;
+            }
         }
-        self.rhs = self.rhs.checked_add(pivot.rhs.checked_mul(factor)?)?;
-        pivot.terms.iter().try_for_each(|(&key, &entry)| add_to(&mut self.terms, key, entry, factor, &mut on_new))?;
-        pivot
-            .sources
-            .iter()
-            .try_for_each(|(&key, &entry)| add_to(&mut self.sources, key, entry, factor, &mut |_| {}))?;
+        self.rhs = self.rhs.checked_add(pivot.rhs.checked_mul(factor)?).filter(|&rhs| rhs != i64::MIN)?;
+        for (&key, &entry) in &pivot.terms {
+            add_to(&mut self.terms, key, entry, factor, &mut on_new)?;
+        }
+        for (&key, &entry) in &pivot.sources {
+            add_to(&mut self.sources, key, entry, factor, &mut |_| {})?;
+        }
         if scale != 1 {
             let common = self.entries().fold(0, |common, entry| entry.gcd(&common));
             self.entries().for_each(|entry| *entry /= common);
@@ -100,7 +103,7 @@ impl Eliminator {
         }
     }
 
-    /// Adds `terms == rhs`. No column is listed twice.
+    /// Adds `terms == rhs`. No column is listed twice, and no number is `i64::MIN`.
     pub fn add(&mut self, label: u32, terms: impl Iterator<Item = (u32, i64)>, rhs: i64) {
         let terms: Sparse = terms.collect();
         terms.keys().for_each(|&column| self.holders[column as usize].push(self.rows.len()));
@@ -115,10 +118,13 @@ impl Eliminator {
     }
 
     /// After `null_space`: a positive scale and a weighting of the rows that cancels so many times
-    /// the given terms.
+    /// the given terms. There is none if they have a column that the rows know nothing of.
     pub fn cancelling(&self, terms: impl Iterator<Item = (u32, i64)>) -> Option<(i64, Weights)> {
         const OWN: u32 = u32::MAX;
         let mut rest = Equation { terms: terms.collect(), rhs: 0, sources: Sparse::from_iter([(OWN, 1)]) };
+        if rest.terms.keys().any(|&column| column as usize >= self.pivot_of.len()) {
+            return None;
+        }
         // A pivot has none of the earlier pivots' columns, so in their order each is needed once.
         let mut due = BTreeMap::new();
         let note = |due: &mut BTreeMap<usize, u32>, column: u32| {
@@ -159,7 +165,9 @@ impl Eliminator {
                         .collect();
                     self.substitute(column, &quotients)?;
                 }
-                (self.ticks < effort).then_some(())?;
+                if self.ticks >= effort {
+                    return None;
+                }
             }
         }
         None
@@ -207,7 +215,9 @@ impl Eliminator {
             } else {
                 self.pivot(index, column)?;
             }
-            (self.ticks < effort).then_some(())?;
+            if self.ticks >= effort {
+                return None;
+            }
         }
         Some(())
     }
@@ -224,5 +234,63 @@ impl Eliminator {
         self.pivot_of[column as usize] = Some(self.pivots.len());
         self.pivots.push(pivot);
         Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn eliminator(rows: &[(Vec<i64>, i64)]) -> Eliminator {
+        let mut eliminator = Eliminator::new(rows[0].0.len());
+        for (label, (row, rhs)) in (0..).zip(rows) {
+            eliminator.add(label, (0..).zip(row.iter().copied()).filter(|&(_, entry)| entry != 0), *rhs);
+        }
+        eliminator
+    }
+
+    fn weighted_sum(rows: &[(Vec<i64>, i64)], weights: &Weights) -> Vec<i128> {
+        let entry = |column: usize| {
+            weights.iter().map(|&(row, weight)| i128::from(weight) * i128::from(rows[row as usize].0[column])).sum()
+        };
+        (0..rows[0].0.len()).map(entry).collect()
+    }
+
+    #[test]
+    fn more_rows_than_columns_leave_weightings_that_cancel() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let rows: Vec<_> = (0..7).map(|_| ((0..4).map(|_| random.i64(-3..=3)).collect(), 0)).collect();
+            let basis = eliminator(&rows).null_space(u64::MAX);
+            assert!(basis.len() >= 3);
+            assert!(basis.iter().all(|weights| !weights.is_empty() && weighted_sum(&rows, weights) == [0; 4]));
+        }
+    }
+
+    #[test]
+    fn only_a_sum_in_the_span_of_the_rows_is_cancelled() {
+        let rows = [(vec![2, -2, 0], 0), (vec![0, 1, -1], 0)];
+        let mut eliminator = eliminator(&rows);
+        eliminator.null_space(u64::MAX);
+        let (scale, weights) = eliminator.cancelling([(0, 1), (2, -1)].into_iter()).unwrap();
+        assert!(scale > 0);
+        assert_eq!(weighted_sum(&rows, &weights), [-scale, 0, scale].map(i128::from));
+        assert_eq!(eliminator.cancelling([(0, 1)].into_iter()), None);
+        assert_eq!(eliminator.cancelling([(0, 1), (33, -1)].into_iter()), None);
+    }
+
+    #[test]
+    fn a_hidden_parity_is_found_and_none_is_made_up() {
+        let rows = |rhs| [(vec![1, 1, -2, 0], rhs), (vec![1, -1, 0, -2], 0)];
+        let weights = eliminator(&rows(1)).integer_conflict(u64::MAX).unwrap();
+        assert!(weighted_sum(&rows(1), &weights).iter().all(|entry| entry % 2 == 0));
+        assert_eq!(eliminator(&rows(2)).integer_conflict(u64::MAX), None);
+    }
+
+    #[test]
+    fn entries_that_would_overflow_give_no_false_weighting() {
+        const HUGE: i64 = (1 << 40) - 1;
+        let rows = [(vec![HUGE, HUGE - 1], 0), (vec![HUGE - 2, HUGE - 5], 0), (vec![HUGE - 7, 3], 0)];
+        assert!(eliminator(&rows).null_space(u64::MAX).iter().all(|weights| weighted_sum(&rows, weights) == [0; 2]));
     }
 }

@@ -6,36 +6,34 @@ use std::rc::Rc;
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use crate::kernel::encode::{Class, Skeleton};
+use crate::kernel::encode::{Class, Incidence};
 use crate::model::trace::Runner;
 use crate::model::{EventId, Move, StateId, Step};
 
 #[derive(Clone)]
-pub struct Stage<'a> {
-    pub skeleton: &'a Skeleton,
+pub struct PartialRun<'a> {
+    pub incidence: &'a Incidence,
     pub runner: Runner<'a>,
-    /// By flow. Below zero where events were borrowed.
+    /// By flow.
     pub remaining: Vec<i64>,
     /// By place, the remaining uses of the flows that need a token in it.
     pub demand: Vec<i128>,
     events_left: i128,
 }
 
-impl<'a> Stage<'a> {
-    pub fn new(skeleton: &'a Skeleton, runner: Runner<'a>, flows: Vec<i64>) -> Self {
-        let mut stage = Self {
-            skeleton,
+impl<'a> PartialRun<'a> {
+    pub fn new(incidence: &'a Incidence, runner: Runner<'a>, flows: Vec<i64>) -> Self {
+        let mut partial = Self {
+            incidence,
             runner,
             remaining: vec![0; flows.len()],
-            demand: vec![0; skeleton.place_count()],
+            demand: vec![0; incidence.place_count()],
             events_left: 0,
         };
-        flows
-            .into_iter()
-            .enumerate()
-            .filter(|&(_, count)| count > 0)
-            .for_each(|(flow, count)| stage.charge_flow(flow, -count));
-        stage
+        for (flow, count) in flows.into_iter().enumerate().filter(|&(_, count)| count > 0) {
+            partial.charge_flow(flow, -count);
+        }
+        partial
     }
 
     pub fn is_done(&self) -> bool {
@@ -48,7 +46,7 @@ impl<'a> Stage<'a> {
 
     /// The events that are still to happen.
     pub fn wanted_events(&self) -> impl Iterator<Item = EventId> + '_ {
-        self.skeleton.network.event_ids().filter(|event| self.remaining[event.index()] > 0)
+        self.incidence.network.event_ids().filter(|event| self.remaining[event.index()] > 0)
     }
 
     /// Whether a move is one that the counts still have.
@@ -66,7 +64,7 @@ impl<'a> Stage<'a> {
         {
             return None;
         }
-        let moves = network.participants(event).iter().zip(self.skeleton.participant_classes(event)).map(
+        let moves = network.participants(event).iter().zip(self.incidence.participant_classes(event)).map(
             |(participant, class)| {
                 let wanted = marking.moves(network, participant).filter(|&local| self.is_wanted(class, local));
                 wanted.max_by_key(|&local| merit(class.flow_of(local).unwrap_or(event.index())))
@@ -95,18 +93,18 @@ impl<'a> Stage<'a> {
 
     /// Books so many uses of a step.
     pub fn charge(&mut self, step: &Step, times: i64) {
-        let skeleton = self.skeleton;
-        skeleton.flows_of(step).for_each(|flow| self.charge_flow(flow, times));
+        let incidence = self.incidence;
+        incidence.flows_of(step).for_each(|flow| self.charge_flow(flow, times));
     }
 
     fn charge_flow(&mut self, flow: usize, times: i64) {
-        let before = self.remaining[flow].max(0);
+        // No more is charged than remains, and no count is past the program's limit.
         self.remaining[flow] -= times;
-        let change = i128::from(self.remaining[flow].max(0) - before);
-        if flow < self.skeleton.event_count() {
+        let change = -i128::from(times);
+        if flow < self.incidence.event_count() {
             self.events_left += change;
         }
-        for effect in self.skeleton.effects[flow].iter().filter(|effect| effect.at_least > 0) {
+        for effect in self.incidence.effects[flow].iter().filter(|effect| effect.at_least > 0) {
             self.demand[effect.counter.index()] += change;
         }
     }
@@ -115,36 +113,36 @@ impl<'a> Stage<'a> {
 /// The events that may be possible. One that is found not to be is dropped until a place that it
 /// needs changes in its favour, so that a step costs only as much as it touches.
 #[derive(Clone)]
-pub struct Agenda {
+pub struct Worklist {
     pub events: VecDeque<EventId>,
     listed: FixedBitSet,
     /// Two lists a place: the events that wait for it to rise, and to fall.
     waiting: Rc<[SmallVec<[EventId; 2]>]>,
 }
 
-impl Agenda {
-    /// An agenda for the events of the flows that `is_relevant` picks.
-    pub fn new(skeleton: &Skeleton, is_relevant: impl Fn(usize) -> bool) -> Self {
-        let mut waiting = vec![SmallVec::new(); 2 * skeleton.place_count()];
-        for flow in (0..skeleton.flow_count()).filter(|&flow| is_relevant(flow)) {
+impl Worklist {
+    /// An worklist for the events of the flows that `is_relevant` picks.
+    pub fn new(incidence: &Incidence, is_relevant: impl Fn(usize) -> bool) -> Self {
+        let mut waiting = vec![SmallVec::new(); 2 * incidence.place_count()];
+        for flow in (0..incidence.flow_count()).filter(|&flow| is_relevant(flow)) {
             let own = [EventId::new(flow)];
-            let events = skeleton.arc_class(flow).map_or(&own[..], |class| &skeleton.classes[class].events);
-            for effect in &skeleton.effects[flow] {
-                let lists =
-                    [(effect.at_least > 0, 0), (effect.at_most.is_some(), 1)].into_iter().filter(|&(waits, _)| waits);
-                lists.for_each(|(_, side)| {
-                    waiting[2 * effect.counter.index() + side]
-                        .extend(events.iter().copied().filter(|event| is_relevant(event.index())))
-                });
+            let events = incidence.arc_class(flow).map_or(&own[..], |class| &incidence.classes[class].events);
+            for effect in &incidence.effects[flow] {
+                for (waits, side) in [(effect.at_least > 0, 0), (effect.at_most.is_some(), 1)] {
+                    if waits {
+                        let list: &mut SmallVec<_> = &mut waiting[2 * effect.counter.index() + side];
+                        list.extend(events.iter().copied().filter(|event| is_relevant(event.index())));
+                    }
+                }
             }
         }
-        let mut agenda = Self {
+        let mut worklist = Self {
             events: VecDeque::new(),
-            listed: FixedBitSet::with_capacity(skeleton.event_count()),
+            listed: FixedBitSet::with_capacity(incidence.event_count()),
             waiting: waiting.into(),
         };
-        skeleton.network.event_ids().filter(|event| is_relevant(event.index())).for_each(|event| agenda.push(event));
-        agenda
+        incidence.network.event_ids().filter(|event| is_relevant(event.index())).for_each(|event| worklist.push(event));
+        worklist
     }
 
     pub fn push(&mut self, event: EventId) {
@@ -159,10 +157,10 @@ impl Agenda {
     }
 
     /// Lists the events that a step may have made possible.
-    pub fn wake(&mut self, skeleton: &Skeleton, step: &Step) {
+    pub fn wake(&mut self, incidence: &Incidence, step: &Step) {
         let waiting = Rc::clone(&self.waiting);
         for effect in
-            skeleton.flows_of(step).flat_map(|flow| &skeleton.effects[flow]).filter(|effect| effect.change != 0)
+            incidence.flows_of(step).flat_map(|flow| &incidence.effects[flow]).filter(|effect| effect.change != 0)
         {
             waiting[2 * effect.counter.index() + usize::from(effect.change < 0)]
                 .iter()

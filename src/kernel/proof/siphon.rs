@@ -1,18 +1,18 @@
-//! Bounds on places that a segment cannot leave.
+//! Siphons and traps, generalised to bounds on places that a segment cannot leave.
 //!
 //! Suppose the bounds hold where the segment starts and certain flows are not used. Call a flow
 //! *blocked* if its guard cannot be met within the bounds. If every flow that could cross a bound is
 //! blocked or unused, then no step is the first to cross one. So the bounds hold throughout, and no
 //! blocked flow is used. The same goes for the segment run backwards from its end.
 //!
-//! With "these places are empty" as the bounds, forwards this is a siphon, or a cycle that the run
-//! never enters; backwards it is a trap.
+//! With "these places are empty" as the bounds, this is the usual siphon, or a cycle that the run
+//! never enters. A trap is a siphon of the run backwards.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Rejection;
-use crate::kernel::encode::{Encoding, Skeleton};
+use crate::kernel::encode::{Encoding, Incidence};
 use crate::kernel::ilp::{Formula, LIMIT, Origin, Var};
 use crate::model::{Effect, EventId, PlaceId};
 
@@ -32,7 +32,7 @@ impl Direction {
                 counter: effect.counter,
                 at_least: effect.at_least.saturating_add(effect.change),
                 at_most: effect.at_most.and_then(|limit| limit.checked_add(effect.change)),
-                change: -effect.change,
+                change: effect.change.saturating_neg(),
             },
         }
     }
@@ -46,21 +46,21 @@ impl Direction {
     }
 }
 
-/// One bound of a fence.
+/// One bound of a siphon.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Post {
+pub enum PlaceBound {
     AtMost(PlaceId, i64),
     AtLeast(PlaceId, i64),
 }
 
-impl Post {
+impl PlaceBound {
     pub fn parts(self) -> (PlaceId, i64) {
         let (Self::AtMost(place, limit) | Self::AtLeast(place, limit)) = self;
         (place, limit)
     }
 
-    /// Whether an effect on this post's place needs a value beyond it.
+    /// Whether an effect on this bound's place needs a value beyond it.
     pub fn blocks(self, effect: Effect) -> bool {
         match self {
             Self::AtMost(_, limit) => effect.at_least > limit,
@@ -68,7 +68,7 @@ impl Post {
         }
     }
 
-    /// Whether an effect on this post's place could carry a value across it.
+    /// Whether an effect on this bound's place could carry a value across it.
     pub fn is_crossed_by(self, effect: Effect) -> bool {
         match self {
             Self::AtMost(_, limit) => {
@@ -81,56 +81,58 @@ impl Post {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Fence {
+pub struct Siphon {
     pub segment: usize,
     pub direction: Direction,
-    pub posts: Vec<Post>,
+    #[serde(rename = "posts")]
+    pub bounds: Vec<PlaceBound>,
     /// The flows that are supposed unused.
     pub unused: Vec<usize>,
 }
 
-impl Fence {
+impl Siphon {
     /// Adds: a bound fails on entry, or a supposedly unused flow is used, or no blocked flow is used
     /// and the places that were empty still are.
     pub(super) fn apply(&self, encoding: &mut Encoding) -> Result<(), Rejection> {
-        let Encoding { skeleton, program, points, segments, .. } = encoding;
-        let flows = &segments.get(self.segment).ok_or("the fence names no segment")?.flows;
+        let Encoding { incidence, program, points, segments, .. } = encoding;
+        let flows = &segments.get(self.segment).ok_or("the siphon names no segment")?.flows;
         let exists =
-            |(place, limit): (PlaceId, i64)| place.index() < skeleton.place_count() && (0..LIMIT).contains(&limit);
-        if !self.posts.iter().all(|post| exists(post.parts())) || self.unused.iter().any(|&flow| flow >= flows.len()) {
-            return Err("the fence names no place or flow".into());
+            |(place, limit): (PlaceId, i64)| place.index() < incidence.place_count() && (0..LIMIT).contains(&limit);
+        if !self.bounds.iter().all(|bound| exists(bound.parts())) || self.unused.iter().any(|&flow| flow >= flows.len())
+        {
+            return Err("the siphon names no place or flow".into());
         }
-        let blocked = self.blocked(skeleton);
+        let blocked = self.blocked(incidence);
         let stopped = blocked.iter().chain(&self.unused).copied().collect();
         let mut stopped = Stopped {
-            skeleton,
+            incidence,
             is_forbidden: &|flow| program.constant_value(flows[flow]).is_some(),
             flows: stopped,
             arcs_stopped: FxHashMap::default(),
         };
-        for post in &self.posts {
-            let mut effects = skeleton.effects_on(post.parts().0.index());
+        for bound in &self.bounds {
+            let mut effects = incidence.effects_on(bound.parts().0.index());
             if effects
-                .any(|(flow, effect)| post.is_crossed_by(self.direction.orient(effect)) && !stopped.contains(flow))
+                .any(|(flow, effect)| bound.is_crossed_by(self.direction.orient(effect)) && !stopped.contains(flow))
             {
-                return Err("a flow can cross the fence".into());
+                return Err("a flow can cross a bound of the siphon".into());
             }
         }
 
         let (entry, exit) = self.direction.ends(self.segment);
         let empty = |point: usize| -> Vec<Var> {
-            let places = self.posts.iter().filter(|post| matches!(post, Post::AtMost(_, 0)));
-            places.map(|post| points[point][post.parts().0.index()]).collect()
+            let places = self.bounds.iter().filter(|bound| matches!(bound, PlaceBound::AtMost(_, 0)));
+            places.map(|bound| points[point][bound.parts().0.index()]).collect()
         };
         let mut cases = vec![!program.any_positive(blocked.iter().map(|&flow| flows[flow]).chain(empty(exit)))];
         cases.push(program.any_positive(empty(entry).into_iter().chain(self.unused.iter().map(|&flow| flows[flow]))));
-        for &post in &self.posts {
-            match post {
-                Post::AtMost(_, 0) => {}
-                Post::AtMost(place, limit) => {
+        for &bound in &self.bounds {
+            match bound {
+                PlaceBound::AtMost(_, 0) => {}
+                PlaceBound::AtMost(place, limit) => {
                     cases.push(program.atom(points[entry][place.index()].at_least(limit + 1)))
                 }
-                Post::AtLeast(place, limit) => {
+                PlaceBound::AtLeast(place, limit) => {
                     cases.push(program.atom(points[entry][place.index()].at_most(limit - 1)))
                 }
             }
@@ -139,13 +141,13 @@ impl Fence {
         Ok(())
     }
 
-    /// The flows whose own guard a post blocks, in order.
-    pub fn blocked(&self, skeleton: &Skeleton) -> Vec<usize> {
+    /// The flows whose own guard a bound blocks, in order.
+    pub fn blocked(&self, incidence: &Incidence) -> Vec<usize> {
         let mut blocked = Vec::new();
-        for post in &self.posts {
-            let effects = skeleton.effects_on(post.parts().0.index());
+        for bound in &self.bounds {
+            let effects = incidence.effects_on(bound.parts().0.index());
             blocked.extend(
-                effects.filter(|&(_, effect)| post.blocks(self.direction.orient(effect))).map(|(flow, _)| flow),
+                effects.filter(|&(_, effect)| bound.blocks(self.direction.orient(effect))).map(|(flow, _)| flow),
             );
         }
         blocked.sort_unstable();
@@ -154,9 +156,9 @@ impl Fence {
     }
 }
 
-/// The flows that no step within the fence uses.
+/// The flows that no step within the siphon uses.
 struct Stopped<'a> {
-    skeleton: &'a Skeleton,
+    incidence: &'a Incidence,
     is_forbidden: &'a dyn Fn(usize) -> bool,
     flows: FxHashSet<usize>,
     /// By class, once worked out.
@@ -166,9 +168,9 @@ struct Stopped<'a> {
 impl Stopped<'_> {
     /// An arc also stops when all the events of its class do.
     fn contains(&mut self, flow: usize) -> bool {
-        match self.skeleton.arc_class(flow) {
+        match self.incidence.arc_class(flow) {
             Some(class) => {
-                self.itself(flow) || self.skeleton.classes[class].events.iter().all(|&event| self.event(event))
+                self.itself(flow) || self.incidence.classes[class].events.iter().all(|&event| self.event(event))
             }
             None => self.event(EventId::new(flow)),
         }
@@ -177,8 +179,8 @@ impl Stopped<'_> {
     /// An event also stops when all the arcs of one participant do.
     fn event(&mut self, event: EventId) -> bool {
         self.itself(event.index())
-            || self.skeleton.event_classes[event.index()].iter().any(|&index| {
-                let class = &self.skeleton.classes[index as usize];
+            || self.incidence.event_classes[event.index()].iter().any(|&index| {
+                let class = &self.incidence.classes[index as usize];
                 let known = self.arcs_stopped.get(&index).copied();
                 let stopped =
                     known.unwrap_or_else(|| class.is_choice() && class.flows.clone().all(|flow| self.itself(flow)));

@@ -5,7 +5,8 @@
 
 use highs::HighsModelStatus as Status;
 
-use super::highs::{Basis, Highs, LpColumn, LpRow};
+use super::highs::{Basis, Highs};
+use super::types::{LpColumn, LpRow, LpStatus};
 use crate::engine::Budget;
 
 /// A warm solve gets so many iterations, and one more for so many rows.
@@ -13,17 +14,6 @@ const WARM_ITERATIONS: usize = 200;
 const ROWS_PER_WARM_ITERATION: usize = 16;
 /// A solve with more iterations than this for each row and column is cycling.
 const ITERATIONS_PER_LINE: usize = 20;
-
-/// What HiGHS believes. None of it is a proof.
-#[derive(Debug)]
-pub enum LpStatus {
-    Optimal(Vec<f64>),
-    /// With a dual ray: a weight for each row.
-    Infeasible(Vec<f64>),
-    Unbounded,
-    Interrupted,
-    Failed,
-}
 
 pub struct Lp {
     highs: Highs,
@@ -49,8 +39,9 @@ impl Lp {
     pub fn update(&mut self, columns: impl Iterator<Item = LpColumn>) {
         let (mut changes, mut costs_changed) = (Vec::new(), false);
         for (position, (old, new)) in self.columns.iter_mut().zip(columns).enumerate() {
-            changes
-                .extend(((old.lower, old.upper) != (new.lower, new.upper)).then_some((position, new.lower, new.upper)));
+            if (old.lower, old.upper) != (new.lower, new.upper) {
+                changes.push((position, new.lower, new.upper));
+            }
             costs_changed |= old.cost != new.cost;
             *old = new;
         }
@@ -107,7 +98,9 @@ impl Lp {
         for row in &mut rows {
             let value = |column: usize| columns[column].lower.max(0.0).min(columns[column].upper);
             let lack = row.rhs - row.terms.iter().map(|&(column, weight)| weight * value(column)).sum::<f64>();
-            row.terms.extend((lack < 0.0 || (lack > 0.0 && row.is_equation)).then_some((columns.len(), lack)));
+            if lack < 0.0 || (lack > 0.0 && row.is_equation) {
+                row.terms.push((columns.len(), lack));
+            }
         }
         columns.push(LpColumn { lower: 0.0, upper: f64::INFINITY, cost: 1.0 });
         let Some(mut highs) = Highs::new(&columns, &rows) else { return LpStatus::Failed };

@@ -9,26 +9,11 @@ use good_lp::{Expression, ProblemVariables, SolverModel, variable};
 use highs::{HighsModelStatus, Model};
 use highs_sys::{self as sys, HighsInt};
 
+use super::types::{LpColumn, LpRow};
 use crate::engine::Budget;
 
 /// A presolve rule that can take seconds, in which nobody looks at the clock.
 const DEPENDENT_EQUATIONS: i32 = 1 << 10;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct LpColumn {
-    pub lower: f64,
-    pub upper: f64,
-    pub cost: f64,
-}
-
-#[derive(Clone, Debug)]
-pub struct LpRow {
-    pub terms: Vec<(usize, f64)>,
-    pub rhs: f64,
-    pub is_equation: bool,
-    /// The column that stands for this row in the first basis.
-    pub basic: Option<usize>,
-}
 
 /// It minimises the sum of its costs. It presolves only while it has no basis.
 pub struct Highs {

@@ -1,0 +1,138 @@
+//! Places, flows and sums as a designer would write them.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::fold::{fold_items, fold_terms};
+use crate::kernel::encode::Incidence;
+use crate::kernel::ilp::Meaning;
+use crate::model::{Move, StateId};
+
+/// A sum or a list shows no more parts than this, once it is folded.
+const MOST_PARTS: usize = 16;
+
+pub struct Words<'a> {
+    incidence: &'a Incidence,
+    /// By automaton: its label, if no other has the same, or else its whole name.
+    processes: Vec<&'a str>,
+    /// How many states have each name.
+    states: HashMap<&'a String, usize>,
+    /// By automaton, whether it is one of several alike. Then all its states are shown with its name.
+    is_alike: Vec<bool>,
+}
+
+impl<'a> Words<'a> {
+    pub fn new(incidence: &'a Incidence) -> Self {
+        let automata = incidence.network.automata();
+        let label =
+            |name: &'a str| name.split_once(':').filter(|(_, rest)| !rest.contains(':')).map_or(name, |(own, _)| own);
+        let labels = automata.iter().map(|automaton| label(&automaton.name)).counts();
+        let short = |name: &'a str| if labels[label(name)] == 1 { label(name) } else { name };
+        let states = automata.iter().flat_map(|automaton| automaton.states.iter()).counts();
+        Self {
+            incidence,
+            processes: automata.iter().map(|automaton| short(&automaton.name)).collect(),
+            is_alike: automata.iter().map(|automaton| states[&automaton.states[0]] > 1).collect(),
+            states,
+        }
+    }
+
+    pub fn process(&self, automaton: usize) -> &str {
+        self.processes[automaton]
+    }
+
+    /// The counter or the process that a place of the network belongs to.
+    pub fn holder(&self, place: usize) -> String {
+        match self.incidence.owner_of(place) {
+            Some(owner) => self.process(owner).into(),
+            None => self.incidence.network.counters()[place].name.clone(),
+        }
+    }
+
+    /// A state of an automaton, or those of a partial product's members.
+    fn state(&self, owner: usize, state: StateId) -> String {
+        let automata = self.incidence.network.automata();
+        let Some(automaton) = automata.get(owner) else {
+            let product = &self.incidence.products[owner - automata.len()];
+            let parts = product.members.iter().zip(&product.tuples[state.index()]);
+            return parts.map(|(member, &state)| self.state(member.index(), state)).join(" with ");
+        };
+        let name = &automaton.states[state.index()];
+        if self.is_alike[owner] || self.states[name] > 1 {
+            format!("{}.{name}", self.process(owner))
+        } else {
+            name.clone()
+        }
+    }
+
+    /// `at(STATE)` or `tokens(COUNTER)`.
+    pub fn tokens(&self, place: usize) -> String {
+        match self.incidence.owner_of(place) {
+            Some(owner) => {
+                format!("at({})", self.state(owner, StateId::new(place - self.incidence.owners[owner].start)))
+            }
+            None => format!("tokens({})", self.holder(place)),
+        }
+    }
+
+    fn flow(&self, flow: usize) -> String {
+        let Some(class) = self.incidence.arc_class(flow).map(|class| &self.incidence.classes[class]) else {
+            return self.incidence.network.events()[flow].name.clone();
+        };
+        let Move { from, to } = class.moves[flow - class.flows.start];
+        format!("a move from {} to {}", self.state(class.owner, from), self.state(class.owner, to))
+    }
+
+    /// `a, b or c`.
+    pub fn flows(&self, flows: impl IntoIterator<Item = usize>) -> String {
+        list(flows.into_iter().map(|flow| self.flow(flow)).unique().collect(), "or")
+    }
+
+    /// A variable of the flow equations.
+    pub(super) fn quantity(&self, meaning: Meaning) -> String {
+        match meaning {
+            Meaning::Tokens { point: 0, place } => format!("copies({})", self.holder(place as usize)),
+            Meaning::Tokens { place, .. } => self.tokens(place as usize),
+            Meaning::Flow { flow, .. } => format!("count({})", self.flow(flow as usize)),
+            Meaning::Constant | Meaning::FailingMove { .. } | Meaning::Sum | Meaning::Gate => {
+                unreachable!("no balance row has such a variable")
+            }
+        }
+    }
+}
+
+/// `a, b and c`, folded and cut short.
+pub fn list(items: Vec<String>, conjunction: &str) -> String {
+    let mut items = fold_items(items);
+    if items.len() > MOST_PARTS {
+        let more = format!("{} more", items.len() - (MOST_PARTS - 1));
+        items.splice(MOST_PARTS - 1.., [more]);
+    }
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} {conjunction} {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// A weighted sum with its positive terms first, folded and cut short.
+pub fn sum(terms: impl Iterator<Item = (i128, String)>, constant: i128) -> String {
+    let weighted = |(weight, name): (i128, String)| match weight.unsigned_abs() {
+        1 => name,
+        size => format!("{size}*{name}"),
+    };
+    let (added, taken): (Vec<_>, Vec<_>) = terms.partition(|&(weight, _)| weight > 0);
+    let mut parts = Vec::new();
+    for (sign, terms) in [('+', added), ('-', taken)] {
+        parts.extend(fold_terms(terms.into_iter().map(weighted).collect()).into_iter().map(|term| (sign, term)));
+    }
+    if parts.len() > MOST_PARTS {
+        let more = format!("... ({} more)", parts.len() - MOST_PARTS);
+        parts.splice(MOST_PARTS.., [('+', more)]);
+    }
+    if constant != 0 || parts.is_empty() {
+        parts.push((if constant < 0 { '-' } else { '+' }, constant.unsigned_abs().to_string()));
+    }
+    let text = parts.into_iter().map(|(sign, term)| format!("{sign} {term}")).join(" ");
+    text.strip_prefix("+ ").map_or_else(|| text.replacen("- ", "-", 1), String::from)
+}
