@@ -1,9 +1,8 @@
 //! The synchronous product of a few automata.
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
-use super::{AutomatonId, EventId, LocalArc, Network, StateId};
+use super::{AutomatonId, EventId, Exit, LocalArc, Network, StateId, Synchroniser, Table};
 
 /// Some single automata run together, unconstrained by the rest of their network.
 pub struct Product {
@@ -18,45 +17,38 @@ pub struct Product {
 pub fn product(network: &Network, members: &[AutomatonId], arc_limit: usize) -> Option<Product> {
     let alphabets = members.iter().map(|&member| &network.automaton(member).alphabet);
     let alphabet: Vec<_> = alphabets.kmerge().copied().dedup().collect();
-    let involved: Vec<Vec<_>> = alphabet
-        .iter()
-        .map(|&event| {
-            let participants = network.participants(event).iter();
-            participants.filter_map(|part| Some((members.iter().position(|&id| id == part.automaton)?, part))).collect()
-        })
-        .collect();
-    let mut tuples = vec![vec![StateId::INITIAL; members.len()]];
-    let mut numbers = FxHashMap::from_iter([(tuples[0].clone(), StateId::INITIAL)]);
-    let mut arcs = Vec::new();
-    let mut next = 0;
-    while let Some(source) = tuples.get(next).cloned() {
-        for (&event, parts) in alphabet.iter().zip(&involved) {
-            let choices = parts.iter().map(|&(slot, part)| {
-                network
-                    .arcs_from(part, source[slot])
-                    .iter()
-                    .filter(|arc| arc.to != StateId::ERROR)
-                    .map(move |arc| (slot, arc.to))
-            });
-            if choices.clone().any(|mut options| options.next().is_none()) {
-                continue;
-            }
-            for choice in choices.multi_cartesian_product() {
-                let mut target = source.clone();
-                for (slot, state) in choice {
-                    target[slot] = state;
+    let position = |event: EventId| alphabet.partition_point(|&other| other < event);
+    let mut participants = vec![Vec::new(); alphabet.len()];
+    // Version 1 certificates number the tuples with the last automaton's choice changing fastest.
+    for (slot, &member) in members.iter().enumerate().rev() {
+        for &event in &network.automaton(member).alphabet {
+            participants[position(event)].push(slot);
+        }
+    }
+    let component = |&member: &AutomatonId| {
+        let automaton = network.automaton(member);
+        let exit = |arc: &LocalArc| Exit { action: position(arc.event) as u32, to: arc.to.0, payload: () };
+        let arcs = automaton.arcs.iter().filter(|arc| arc.to != StateId::ERROR);
+        Table::new(automaton.states.len(), &arcs.map(|arc| (arc.from.index(), exit(arc))).collect_vec())
+    };
+    let mut states = Synchroniser::new(members.iter().map(component).collect(), participants, &vec![0; members.len()]);
+    let (mut tuples, mut arcs) = (Vec::new(), Vec::new());
+    while tuples.len() < states.size() {
+        let from = tuples.len();
+        tuples.push(states.tuple(from).iter().copied().map(StateId).collect());
+        for action in states.enabled(from).into_iter().sorted_unstable() {
+            for way in 0..states.ways(from, action) {
+                let mut target = states.tuple(from).to_vec();
+                for (slot, exit) in states.way(from, action, way) {
+                    target[slot] = exit.to;
                 }
-                let to = *numbers.entry(target).or_insert_with_key(|tuple| {
-                    tuples.push(tuple.clone());
-                    StateId::new(tuples.len() - 1)
-                });
-                arcs.push(LocalArc { event, from: StateId::new(next), to });
+                let to = StateId(states.number(&target));
+                arcs.push(LocalArc { event: alphabet[action as usize], from: StateId::new(from), to });
                 if arcs.len() > arc_limit {
                     return None;
                 }
             }
         }
-        next += 1;
     }
     Some(Product { tuples, arcs, alphabet })
 }

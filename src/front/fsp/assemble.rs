@@ -7,11 +7,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::compile::Compiled;
-use super::composite::Priority;
+use super::Compiled;
 use super::labels::{Label, Labels, Word};
-use super::machine::{Action, Machine, Origin, StateName};
-use super::part::{Alphabet, NAMED_SHARERS, Part, can_terminate};
+use super::machine::{Action, MERGED, Machine, Origin, StateName, number};
+use super::part::{Alphabet, NAMED_SHARERS, Part, Priority, awaited_actions};
+use super::places::Member;
 use super::scope::Scope;
 use crate::front::source::Span;
 use crate::model::{
@@ -34,18 +34,11 @@ pub struct Target {
     pub actions: Vec<Action>,
     /// The counters, then the automata.
     pub members: Vec<Member>,
-}
-
-/// A counter or an automaton of the network.
-#[derive(Debug)]
-pub struct Member {
-    pub prefix: Label,
-    pub machine: Arc<Machine>,
-    pub first_place: PlaceId,
+    /// Hidden actions have been taken for one another, which fairness would notice.
+    pub merged_hidden: bool,
 }
 
 pub fn assemble(mut parts: Vec<Part>, priority: Option<&Priority>, scope: &mut Scope, at: &Span) -> Compiled<Target> {
-    let terminates = can_terminate(&parts);
     let mut alphabet = Alphabet::with_capacity(parts.iter().map(|part| part.actions.len()).sum::<usize>() / 2);
     let (mut automata, mut counters, mut effects) = (Vec::with_capacity(parts.len()), Vec::new(), Vec::new());
     let mut state_names = StateNames::default();
@@ -74,7 +67,7 @@ pub fn assemble(mut parts: Vec<Part>, priority: Option<&Priority>, scope: &mut S
     let mut events = Vec::with_capacity(alphabet.actions.len());
     for action in &alphabet.actions {
         let name = spelled(scope.labels.text(action.label), scope, at)?;
-        events.push(Event { name, internal: action.is_hidden(), effects: Vec::new() });
+        events.push(Event { name, internal: action.is_hidden(), ..Event::default() });
     }
     for (event, effect) in effects {
         let Event { name, effects, .. } = &mut events[event as usize];
@@ -102,10 +95,10 @@ pub fn assemble(mut parts: Vec<Part>, priority: Option<&Priority>, scope: &mut S
     if counter_count > 0 {
         parts.sort_by_key(|part| !part.is_counter());
     }
-    if terminates {
-        let ends = network.automaton_ids().zip(&parts[counter_count..]);
-        network.termination =
-            Condition::all(ends.filter_map(|(id, part)| Some(all_at(&network, id, StateId(part.end?)))));
+    if awaited_actions(&parts).is_some_and(|awaited| alphabet.actions.iter().all(|action| awaited.contains(action))) {
+        let automata = network.automaton_ids().zip(&parts[counter_count..]);
+        let ending = automata.filter_map(|(id, part)| Some((id, part.machine.termination.as_ref()?)));
+        network.termination = Condition::all(ending.map(|(id, own)| all_in(&network, id, &own.states)));
     }
     let first_places = (0..counter_count)
         .map(PlaceId::new)
@@ -119,17 +112,18 @@ pub fn assemble(mut parts: Vec<Part>, priority: Option<&Priority>, scope: &mut S
         hidden: None,
         actions: alphabet.actions,
         members,
+        merged_hidden: false,
     })
 }
 
-/// Every process that runs the automaton is in this state.
-fn all_at(network: &Network, id: AutomatonId, state: StateId) -> Condition {
-    let place = network.place_of(id, state);
-    if network.automaton(id).is_single() {
-        return Condition::at_least(Linear { tokens: vec![(place, 1)], ..Linear::default() }, 1);
-    }
-    let others = network.places_of(id).map(PlaceId::new).filter(|&other| other != place);
-    Condition::at_least(Linear { tokens: others.map(|other| (other, -1)).collect(), ..Linear::default() }, 0)
+/// Every process that runs the automaton is in one of these states.
+fn all_in(network: &Network, id: AutomatonId, states: &[u32]) -> Condition {
+    let is_single = network.automaton(id).is_single();
+    // A single process is in one of them; of copies, none is in any other.
+    let counted =
+        (0..).zip(network.places_of(id)).filter(|(state, _)| states.binary_search(state).is_ok() == is_single);
+    let tokens = counted.map(|(_, place)| (PlaceId::new(place), if is_single { 1 } else { -1 })).collect();
+    Condition::at_least(Linear { tokens, ..Linear::default() }, is_single.into())
 }
 
 /// Counts the room that a name takes.
@@ -210,9 +204,10 @@ fn state_name(machine: &Machine, state: usize, labels: &Labels) -> String {
             }
             name
         }
-        _ if machine.end.is_some_and(|end| end as usize == state) => "END".into(),
+        _ if machine.ends == [number(state)] => "END".into(),
         Origin::Product { members, tuples }
             if members.len() <= LISTED_MEMBERS
+                && tuples[state * members.len()..][..members.len()].iter().all(|&own| own < MERGED)
                 && members.iter().all(|(_, inner)| !matches!(inner.origin, Origin::Product { .. })) =>
         {
             let own = members.iter().zip(&tuples[state * members.len()..]);

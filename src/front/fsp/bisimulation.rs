@@ -100,3 +100,62 @@ pub fn blocks(size: usize, edges: &[Edge], branching: bool, allowance: &mut usiz
     }
     Some(block)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Whether each two states are bisimilar, straight from the definition.
+    fn bisimilar(size: u32, edges: &[Edge], branching: bool) -> Vec<Vec<bool>> {
+        let from = |state: u32| edges.iter().filter(move |edge| edge.from == state);
+        let mut related = (0..size).map(|a| (0..size).map(|b| (a == 0) == (b == 0)).collect_vec()).collect_vec();
+        loop {
+            let alike = |a: u32, b: u32| related[a as usize][b as usize];
+            let is_silent = |edge: &Edge| branching && edge.action == TAU;
+            let answers = |state: u32, step: &Edge| {
+                let mut pending = vec![state];
+                while let Some(state) = pending.pop() {
+                    if alike(step.from, state)
+                        && from(state).any(|edge| edge.action == step.action && alike(edge.to, step.to))
+                    {
+                        return true;
+                    }
+                    pending.extend(from(state).filter(|edge| is_silent(edge)).map(|edge| edge.to));
+                }
+                false
+            };
+            let follows = |a, b| from(a).all(|step| is_silent(step) && alike(step.to, b) || answers(b, step));
+            let row = |a| (0..size).map(|b| alike(a, b) && follows(a, b) && follows(b, a)).collect_vec();
+            let finer = (0..size).map(row).collect_vec();
+            if finer == related {
+                return related;
+            }
+            related = finer;
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::random::seeded(500))]
+
+        #[test]
+        fn blocks_are_the_classes_of_the_definition(
+            arcs in prop::collection::vec((1..8_u32, 0..3_u32, 0..8_u32), 0..14),
+            branching: bool,
+        ) {
+            let edge = |(from, action, to)| Edge { from, action: if action == 2 && to < from { TAU } else { action }, to };
+            let edges = arcs.into_iter().map(edge).sorted().dedup().collect_vec();
+            let found = blocks(8, &edges, branching, &mut 1_000_000).unwrap();
+            let same = found.iter().map(|a| found.iter().map(|b| a == b).collect_vec()).collect_vec();
+            prop_assert_eq!(same, bisimilar(8, &edges, branching));
+        }
+    }
+
+    #[test]
+    fn a_chain_takes_linear_work_and_stops_at_the_allowance() {
+        let chain = (1..10_000).map(|from| Edge { from, action: 0, to: from - 1 }).collect_vec();
+        assert!(blocks(10_000, &chain, false, &mut 100_000).unwrap().iter().all_unique());
+        assert_eq!(blocks(10_000, &chain, false, &mut 10_000), None);
+    }
+}

@@ -6,22 +6,17 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assemble::{Target, assemble};
-use super::composite::Priority;
-use super::labels::{Label, Value, Word};
-use super::limits::{NODE_COST, RECURSION, WORK};
+use super::compiler::{Compiler, Constrain, Detail};
+use super::labels::{Label, Value};
+use super::limits::{RECURSION, WORK};
 use super::machine::{Action, ERROR, Machine, Origin, Title};
-use super::part::{Alphabet, Part};
+use super::part::{Alphabet, Part, Priority};
 use super::product::product;
 use super::scope::{Bindings, Scope, defined_twice};
 use super::syntax::tree::{Call, Counter, Declaration, Definition, Expr, Heading, Item, Meaning};
-use super::{counters, lint, reduce};
+use super::{Compiled, counters, lint, reduce};
 use crate::front::source::{Diagnostic, Source, Span};
 use crate::model::{Effect, PlaceId};
-
-pub type Compiled<T> = Result<T, Diagnostic>;
-
-/// Turns the formula of the named `constraint` into a machine.
-pub type Constrain<'a> = &'a dyn Fn(&mut Scope, Word, &Bindings) -> Compiled<Machine>;
 
 /// The target's name when it is all the processes of a file together.
 const DEFAULT: &str = "DEFAULT";
@@ -29,47 +24,35 @@ const DEFAULT: &str = "DEFAULT";
 /// The transitions that are looked at to spare a warning.
 const SHORT_SEARCH: usize = 20_000;
 
-pub struct Compiler<'a> {
-    pub scope: &'a mut Scope,
-    /// By name and by whether it is a composite: a process and a composite may share a name.
-    pub definitions: FxHashMap<(Word, bool), &'a Definition>,
-    /// One warning for each process and undefined local state that it can reach on its own.
-    pub undefined: FxHashMap<(Word, Word), Diagnostic>,
-    constrain: Constrain<'a>,
-    machines: FxHashMap<Title, Arc<Machine>>,
-    depth: usize,
-    units: u32,
+/// A file of FSP, and which of its definitions is wanted.
+#[derive(Debug)]
+pub struct Program {
+    pub source: Source,
+    pub declarations: Vec<Declaration>,
+    pub wanted: Option<String>,
 }
 
-/// Compiles the named definition, or the default one.
-pub fn compile(
-    source: &Source,
-    declarations: &[Declaration],
-    wanted: Option<&str>,
-    scope: &mut Scope,
-    constrain: Constrain,
-) -> Compiled<Target> {
-    let all = declarations.iter().filter_map(|declaration| match &declaration.item {
-        Item::Definition(definition) => Some(definition),
-        _ => None,
-    });
-    let all = all.collect_vec();
-    let mut definitions = FxHashMap::default();
-    for &definition in &all {
-        if definitions.insert((definition.heading.name.word, is_composite(definition)), definition).is_some() {
-            return Err(defined_twice(&definition.heading.name));
+impl Program {
+    /// Compiles the wanted definition, or the default one.
+    pub fn compile(&self, detail: Detail, scope: &mut Scope, constrain: Constrain) -> Compiled<Target> {
+        let (mut all, mut definitions) = (Vec::new(), FxHashMap::default());
+        for declaration in &self.declarations {
+            let Item::Definition(definition) = &declaration.item else { continue };
+            if definitions.insert((definition.heading.name.word, is_composite(definition)), definition).is_some() {
+                return Err(defined_twice(&definition.heading.name));
+            }
+            all.push(definition);
         }
+        let roots = choose(&self.source, &all, self.wanted.as_deref())?;
+        let mut compiler = Compiler::new(scope, detail, definitions, constrain);
+        let mut target = compiler.target(&roots)?;
+        if roots.len() > 1 || self.wanted.as_deref() == Some(DEFAULT) {
+            target.name = DEFAULT.into();
+        }
+        target.parameters = roots.iter().flat_map(|root| &root.heading.parameters).map(|&(word, _)| word).collect();
+        lint::review(&target, &compiler.definitions, compiler.scope);
+        Ok(target)
     }
-    let roots = choose(source, &all, wanted)?;
-    let (undefined, machines) = <_>::default();
-    let mut compiler = Compiler { scope, definitions, undefined, constrain, machines, depth: 0, units: 0 };
-    let mut target = compiler.target(&roots)?;
-    if roots.len() > 1 || wanted == Some(DEFAULT) {
-        target.name = DEFAULT.into();
-    }
-    target.parameters = roots.iter().flat_map(|root| &root.heading.parameters).map(|&(word, _)| word).collect();
-    lint::review(&target, &compiler.definitions, compiler.scope);
-    Ok(target)
 }
 
 fn is_composite(definition: &Definition) -> bool {
@@ -116,6 +99,7 @@ impl<'a> Compiler<'a> {
                 Meaning::Process(process) if plain => {
                     if process.hiding.is_some() {
                         let machine = self.primitive(root, title.clone(), &bindings)?;
+                        self.merged_hidden = false;
                         let part = self.part(Arc::new(machine), &heading.name.span)?;
                         hidden = Some(assemble(vec![part], None, self.scope, &heading.name.span)?.network);
                     }
@@ -132,38 +116,24 @@ impl<'a> Compiler<'a> {
                 .hint("is one of its ranges empty?"));
         }
         self.machines.clear();
-        counters::close(&mut parts, &mut self.scope.labels);
+        counters::close(&mut parts, self.scope, span)?;
         if !self.undefined.is_empty() && self.may_fail(&parts, priority.as_ref(), span) {
             let warnings = self.undefined.drain().map(|(_, warning)| warning);
             self.scope.warnings.extend(warnings.sorted_by_key(|one| one.span.as_ref().map(|span| span.bytes().start)));
         }
-        Ok(Target { hidden, ..assemble(parts, priority.as_ref(), self.scope, span)? })
+        Ok(Target {
+            hidden,
+            merged_hidden: self.merged_hidden,
+            ..assemble(parts, priority.as_ref(), self.scope, span)?
+        })
     }
 
     /// False if a short search shows that the parts keep each other from ERROR.
     fn may_fail(&mut self, parts: &[Part], priority: Option<&Priority>, at: &Span) -> bool {
-        let work = std::mem::replace(&mut self.scope.labels.work, WORK - 100 * SHORT_SEARCH);
+        let work = std::mem::replace(&mut self.scope.work, WORK - 100 * SHORT_SEARCH);
         let whole = product(parts, priority, SHORT_SEARCH, self.scope, at);
-        self.scope.labels.work = work;
+        self.scope.work = work;
         whole.ok().flatten().is_none_or(|whole| whole.edges.iter().any(|edge| edge.to == ERROR))
-    }
-
-    pub fn fresh_unit(&mut self) -> u32 {
-        self.units += 1;
-        self.units
-    }
-
-    pub fn part(&mut self, machine: Arc<Machine>, at: &Span) -> Compiled<Part> {
-        self.scope.spend(3 * NODE_COST + 2 * machine.alphabet.len(), at)?;
-        Ok(Part::new(machine, self.fresh_unit()))
-    }
-
-    /// Does work one level further into the recursion.
-    pub fn deeper<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.depth += 1;
-        let result = work(self);
-        self.depth -= 1;
-        result
     }
 
     /// Adds the parts of a process or composite that is used by name.
@@ -173,11 +143,15 @@ impl<'a> Compiler<'a> {
             let error = at.error(format!("`{}` is used inside itself without end, or too deeply", at.text()));
             return Err(error.hint("recursion needs a parameter that shrinks and an `if` that stops it"));
         }
-        let title = Title { name, arguments: self.scope.values(&call.arguments, bindings)? };
+        let definition = self.definition(call)?;
+        let mut title = Title { name, ..Title::default() };
+        for (position, argument) in call.arguments.iter().enumerate() {
+            let parameter = definition.heading.parameters.get(position).map_or(name, |&(word, _)| word);
+            title.arguments.push(self.scope.argument(parameter, argument, bindings)?);
+        }
         let machine = match self.machines.get(&title) {
             Some(machine) => machine.clone(),
             None => {
-                let definition = self.definition(call)?;
                 let bindings = self.scope.bind(&definition.heading, &title.arguments, at)?;
                 let built = self.deeper(|this| match &definition.meaning {
                     Meaning::Composite(composite) => this.composite(&definition.heading, composite, &bindings, parts),
@@ -264,13 +238,13 @@ impl<'a> Compiler<'a> {
             } else {
                 machine = Arc::unwrap_or_clone(part.machine);
             }
-            (machine.property, machine.end) = (true, None);
+            (machine.property, machine.ends, machine.termination) = (true, Vec::new(), None);
         }
         Ok(machine)
     }
 
     fn counter(&mut self, counter: &Counter, title: Title, bindings: &Bindings) -> Compiled<Machine> {
-        let mut natural = |expr: &Expr| match self.scope.value(expr, bindings)? {
+        let mut natural = |expr: &Expr| match self.scope.exactly(|scope| scope.value(expr, bindings))? {
             Value::Number(number) if number >= 0 => Ok(i64::from(number)),
             _ => Err(expr.span.error("a counter holds a number from 0 up")),
         };

@@ -5,38 +5,21 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::compile::{Compiled, Compiler};
-use super::counters;
-use super::labels::{Label, Labels};
+use super::compiler::Compiler;
+use super::labels::Label;
 use super::limits::{EDGE_COST, TIME_PER_ROOM};
-use super::machine::{Action, ERROR, Machine, Title};
-use super::part::{Part, Relation, can_terminate};
-use super::product::product;
+use super::machine::{Action, ERROR, Machine, Origin, Termination, Title};
+use super::part::{Part, Priority, Relation, ltsa_sees_termination};
+use super::product::{merge_ends, product};
 use super::scope::Bindings;
 use super::syntax::tree::{self, Composite, Expr, Heading, Hiding, Renaming, Term};
+use super::{Compiled, counters};
 use crate::front::source::Span;
 use crate::model::Copies;
 
 /// The most parts and transitions of a composite that is multiplied out when it need not be.
 const SMALL_PARTS: usize = 32;
 const SMALL_EDGES: usize = 100_000;
-
-/// `<<` or `>>` with its labels.
-pub struct Priority {
-    high: bool,
-    prefixes: FxHashSet<Label>,
-}
-
-impl Priority {
-    /// Whether the action is of the class that shuts out the other.
-    pub fn prefers(&self, action: Action, labels: &Labels) -> bool {
-        matches(&self.prefixes, action, labels) == self.high
-    }
-}
-
-fn matches(prefixes: &FxHashSet<Label>, action: Action, labels: &Labels) -> bool {
-    !action.is_hidden() && labels.prefixes(action.label).any(|prefix| prefixes.contains(&prefix))
-}
 
 impl Compiler<'_> {
     /// Adds the parts of a named composite, or returns it as one machine.
@@ -52,14 +35,14 @@ impl Compiler<'_> {
         self.scope.spend(parts.len() - first, at)?;
         if composite.priority.is_some() || heading.minimal || heading.deterministic || heading.property {
             let priority = composite.priority.as_ref().map(|priority| self.priority(priority, bindings)).transpose()?;
-            let before = self.scope.labels.work;
+            let before = self.scope.work;
             let machine = self.multiply(&mut parts.split_off(first), priority.as_ref(), at)?;
             let machine = self.hidden(machine, composite.hiding.as_ref(), bindings, at)?;
             let machine = self.modified(machine, heading, true)?;
             if heading.minimal || heading.deterministic {
                 // The product has been freed, so only its time still counts.
                 let kept = EDGE_COST * machine.edges.len();
-                self.scope.labels.work = before + (self.scope.labels.work - before) / TIME_PER_ROOM + kept;
+                self.scope.work = before + (self.scope.work - before) / TIME_PER_ROOM + kept;
             }
             return Ok(Some(machine));
         }
@@ -70,30 +53,39 @@ impl Compiler<'_> {
             return Ok(None);
         }
 
-        // LTSA builds such a composite on its own. Its parts can stay apart if termination is judged
-        // now, though a few states or hidden steps that LTSA merges would then be counted separately.
-        counters::connect(own, &mut self.scope.labels);
-        let terminates = can_terminate(own);
-        if !terminates {
-            own.iter_mut().for_each(|part| part.end = None);
+        // LTSA builds such a composite on its own. Its parts stay apart unless that would change LTSA's counts.
+        counters::connect(own, self.scope, at)?;
+        let terminates = ltsa_sees_termination(own);
+        for part in own.iter_mut() {
+            part.shows_end &= terminates;
         }
         let owner = composite.hiding.as_ref().map(|hiding| self.hide(own, hiding, bindings)).transpose()?;
-        let merges_ends = terminates && own.iter().any(|part| part.end.is_none());
+        let merges_ends = terminates && own.iter().any(|part| !part.shows_end);
         let plain = |part: &Part| part.copies == Copies::One && !part.is_counter();
-        if own.len() <= SMALL_PARTS
+        if self.detail.merges
+            && own.len() <= SMALL_PARTS
             && own.iter().all(plain)
             && (merges_ends || owner.is_some_and(|owner| hidden_steps_may_coincide(own, owner)))
             && let Some(machine) = product(own, None, SMALL_EDGES, self.scope, at)?
         {
             parts.truncate(first);
-            return Ok(Some(machine));
+            return Ok(Some(self.tidied_product(machine)));
         }
         Ok(None)
     }
 
     pub fn multiply(&mut self, parts: &mut [Part], priority: Option<&Priority>, at: &Span) -> Compiled<Machine> {
-        counters::close(parts, &mut self.scope.labels);
-        Ok(product(parts, priority, usize::MAX, self.scope, at)?.expect("only the size limit stops it"))
+        counters::close(parts, self.scope, at)?;
+        let machine = product(parts, priority, usize::MAX, self.scope, at)?.expect("only the size limit stops it");
+        Ok(self.tidied_product(machine))
+    }
+
+    fn tidied_product(&mut self, mut machine: Machine) -> Machine {
+        if self.detail.merges {
+            merge_ends(&mut machine);
+        }
+        machine.tidy(0);
+        self.merge_silent_edges(machine)
     }
 
     /// Replaces parts by their product, which takes the name written at `at`.
@@ -120,7 +112,7 @@ impl Compiler<'_> {
         let mut machine = Arc::unwrap_or_clone(machine);
         machine.alphabet = actions.into_iter().map(|(_, action)| action).collect();
         machine.tidy(0);
-        Ok(machine)
+        Ok(self.merge_silent_edges(machine))
     }
 
     /// Gives the hidden actions a fresh owner, and returns it.
@@ -128,7 +120,7 @@ impl Compiler<'_> {
         let prefixes = self.scope.set(&hiding.set, bindings)?.iter().copied().collect();
         let owner = self.fresh_unit();
         for (_, action) in parts.iter_mut().flat_map(|part| &mut part.actions) {
-            if !action.is_hidden() && matches(&prefixes, *action, &self.scope.labels) != hiding.keeps {
+            if !action.is_hidden() && action.begins_with_any(&prefixes, &self.scope.labels) != hiding.keeps {
                 action.owner = owner;
             }
         }
@@ -143,45 +135,53 @@ impl Compiler<'_> {
     }
 
     pub fn term(&mut self, term: &Term, bindings: &Bindings, parts: &mut Vec<Part>) -> Compiled<()> {
-        self.deeper(|this| match term {
-            Term::Call(call) => this.call(call, bindings, parts),
-            Term::Parallel(terms) => terms.iter().try_for_each(|term| this.term(term, bindings, parts)),
-            Term::If(test, then, otherwise) => {
-                let chosen = if this.scope.number(test, bindings)? != 0 { then } else { otherwise };
-                this.term(chosen, bindings, parts)
+        self.deeper(|this| this.add_term(term, bindings, parts))
+    }
+
+    fn add_term(&mut self, term: &Term, bindings: &Bindings, parts: &mut Vec<Part>) -> Compiled<()> {
+        let first = parts.len();
+        match term {
+            Term::Call(call) => self.call(call, bindings, parts)?,
+            Term::Parallel(terms) => {
+                for term in terms {
+                    self.term(term, bindings, parts)?;
+                }
             }
-            Term::Forall(pattern, inner) => this
-                .scope
-                .expand(pattern, bindings)?
-                .iter()
-                .try_for_each(|(_, bindings)| this.term(inner, bindings, parts)),
+            Term::If(test, then, otherwise) => {
+                let chosen = if self.scope.number(test, bindings)? != 0 { then } else { otherwise };
+                self.term(chosen, bindings, parts)?;
+            }
+            Term::Forall(pattern, inner) => {
+                for (_, bindings) in &self.scope.expand(pattern, bindings)? {
+                    self.term(inner, bindings, parts)?;
+                }
+            }
             Term::Labelled(pattern, inner) => {
-                this.scope.expand(pattern, bindings)?.iter().try_for_each(|(prefix, bindings)| {
+                for (prefix, bindings) in &self.scope.expand(pattern, bindings)? {
                     let first = parts.len();
-                    this.term(inner, bindings, parts)?;
-                    parts[first..].iter_mut().try_for_each(|part| {
-                        part.label(*prefix, &mut this.scope.labels);
-                        this.scope.spend(1, &pattern.span)
-                    })
-                })
+                    self.term(inner, bindings, parts)?;
+                    for part in &mut parts[first..] {
+                        part.label(*prefix, &mut self.scope.labels);
+                        self.scope.spend(1 + 2 * part.actions.len(), &pattern.span)?;
+                    }
+                }
             }
             Term::Shared(pattern, inner) => {
-                let (first, sharers) = (parts.len(), this.scope.actions(pattern, bindings)?);
-                this.term(inner, bindings, parts)?;
-                parts[first..].iter_mut().try_for_each(|part| {
-                    this.scope.spend(part.actions.len() * sharers.len() * 4, &pattern.span)?;
-                    part.share(&sharers, &mut this.scope.labels);
-                    Ok(())
-                })
+                let sharers = self.scope.actions(pattern, bindings)?;
+                self.term(inner, bindings, parts)?;
+                for part in &mut parts[first..] {
+                    self.scope.spend(part.actions.len() * sharers.len() * 4, &pattern.span)?;
+                    part.share(&sharers, &mut self.scope.labels);
+                }
             }
-            Term::Copies(count, at, inner) => this.copies(count.as_ref(), at, inner, bindings, parts),
+            Term::Copies(count, at, inner) => self.copies(count.as_ref(), at, inner, bindings, parts)?,
             Term::Renamed(inner, renamings, at) => {
-                let first = parts.len();
-                this.term(inner, bindings, parts)?;
-                let relation = this.relation(renamings, bindings)?;
-                this.rename_all(parts, first, &relation, at)
+                self.term(inner, bindings, parts)?;
+                let relation = self.relation(renamings, bindings)?;
+                self.rename_all(parts, first, &relation, at)?;
             }
-        })
+        }
+        Ok(())
     }
 
     fn copies(
@@ -192,7 +192,7 @@ impl Compiler<'_> {
         bindings: &Bindings,
         parts: &mut Vec<Part>,
     ) -> Compiled<()> {
-        let count = count.map(|count| self.scope.number(count, bindings)).transpose()?;
+        let count = count.map(|count| self.scope.exactly(|scope| scope.number(count, bindings))).transpose()?;
         let mut own = Vec::new();
         self.term(inner, bindings, &mut own)?;
         let mut part = match own.as_slice() {
@@ -203,13 +203,7 @@ impl Compiler<'_> {
         part.copies = match (count, part.copies) {
             (Some(..0), _) => return Err(at.error("the number of copies is negative")),
             (Some(0), _) => {
-                // No copy is there to do any of the events.
-                let (title, alphabet) = (part.machine.title.clone(), part.machine.alphabet.clone());
-                let mut nobody = Machine::clone(&part.machine);
-                nobody.bury(&self.scope.labels);
-                part.machine =
-                    Arc::new(Machine { title, alphabet, size: 1, buried: nobody.buried, ..Machine::default() });
-                part.end = part.end.map(|_| 0);
+                part.machine = Arc::new(nobody(part.machine));
                 Copies::One
             }
             (Some(1), copies) => copies,
@@ -252,7 +246,7 @@ impl Compiler<'_> {
         let labels = &self.scope.labels;
         let names = |label| labels.prefixes(label).find_map(|prefix| relation.0.get(&prefix)).map(|news| news.len());
         let renamed: usize = part.actions.iter().map(|(_, action)| action.label).filter_map(names).sum();
-        self.scope.spend(1 + 4 * renamed, at)?;
+        self.scope.spend(1 + part.actions.len() / 8 + 6 * renamed, at)?;
         if renamed > 0 {
             part.rename(relation, &mut self.scope.labels);
         }
@@ -261,7 +255,7 @@ impl Compiler<'_> {
 
     /// Renames the parts from `first` on. A named composite composes first and is renamed after.
     fn rename_all(&mut self, parts: &mut Vec<Part>, first: usize, relation: &Relation, at: &Span) -> Compiled<()> {
-        counters::connect(&mut parts[first..], &mut self.scope.labels);
+        counters::connect(&mut parts[first..], self.scope, at)?;
         let mut confused = Vec::new();
         let mut start = first;
         for unit in parts[first..].chunk_by(|a, b| a.unit == b.unit) {
@@ -274,7 +268,23 @@ impl Compiler<'_> {
             let fused = self.fuse(&mut parts[unit.clone()], at)?;
             parts.splice(unit, [fused]);
         }
-        parts[first..].iter_mut().try_for_each(|part| self.rename(part, relation, at))
+        for part in &mut parts[first..] {
+            self.rename(part, relation, at)?;
+        }
+        Ok(())
+    }
+}
+
+/// What stands for no copies of a machine: it blocks the same actions, and has ended.
+fn nobody(machine: Arc<Machine>) -> Machine {
+    Machine {
+        title: machine.title.clone(),
+        alphabet: machine.alphabet.clone(),
+        size: 1,
+        ends: machine.ends.iter().map(|_| 0).take(1).collect(),
+        termination: machine.termination.clone().map(|own| Termination { states: vec![0], ..own }),
+        origin: Origin::Product { members: vec![(Label::EMPTY, machine)], tuples: vec![ERROR] },
+        ..Machine::default()
     }
 }
 

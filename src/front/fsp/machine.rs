@@ -12,6 +12,9 @@ use crate::model::{Effect, StateId};
 /// The target of an edge that fails.
 pub const ERROR: u32 = StateId::ERROR.0;
 
+/// In a tuple: states in which this member differed have been merged.
+pub const MERGED: u32 = ERROR - 1;
+
 /// A label, or a hidden action that remembers its label for traces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Action {
@@ -27,6 +30,11 @@ impl Action {
 
     pub fn is_hidden(self) -> bool {
         self.owner != 0
+    }
+
+    /// Whether it is visible, and one of these labels begins it.
+    pub fn begins_with_any(self, prefixes: &FxHashSet<Label>, labels: &Labels) -> bool {
+        !self.is_hidden() && labels.prefixes(self.label).any(|prefix| prefixes.contains(&prefix))
     }
 }
 
@@ -47,11 +55,30 @@ pub struct StateName {
     pub after: Label,
 }
 
+/// A name for a state, or for one of the ways into it. The field order is the sort order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LocalName {
+    pub name: Label,
+    /// `ERROR` if nobody is ever there.
+    pub state: u32,
+    /// How many of the state's ways in lead through this name, and how many it has in all.
+    pub ways: (u32, u32),
+}
+
+/// What a machine contributes to proper termination, which is judged on the whole target.
+#[derive(Clone, Debug, Default)]
+pub struct Termination {
+    /// Where every process in it that has an END is there. Sorted.
+    pub states: Vec<u32>,
+    /// The positions in the alphabet that belong to none of those processes. Sorted.
+    pub foreign: Vec<u32>,
+}
+
 /// Where a machine's states came from.
 #[derive(Clone, Debug, Default)]
 pub enum Origin {
     /// `locals` is sorted, and has aliases too.
-    Written { names: Vec<StateName>, locals: Vec<(Label, u32)> },
+    Written { names: Vec<StateName>, locals: Vec<LocalName> },
     /// Each state is a run of `members.len()` numbers in `tuples`.
     Product { members: Vec<(Label, Arc<Machine>)>, tuples: Vec<u32> },
     /// Not a graph at all: one effect for each action.
@@ -87,7 +114,10 @@ pub struct Machine {
     /// Sorted once the machine is tidy.
     pub edges: Vec<Edge>,
     pub size: usize,
-    pub end: Option<u32>,
+    /// What LTSA takes for its END, and where `;` goes on: at most one state, unless names are kept apart.
+    pub ends: Vec<u32>,
+    /// Absent if no process in it has an END.
+    pub termination: Option<Termination>,
     /// Every missing edge leads to ERROR.
     pub property: bool,
     pub origin: Origin,
@@ -105,6 +135,11 @@ impl Machine {
         self.alphabet[edge.action as usize].is_hidden()
     }
 
+    /// Whether termination has nothing more to wait for from it in this state.
+    pub fn rests_in(&self, state: u32) -> bool {
+        self.termination.as_ref().is_none_or(|termination| termination.states.binary_search(&state).is_ok())
+    }
+
     /// Keeps what can be reached from `start`, which becomes state 0, and merges equal edges.
     /// Returns each old state's new number, or `ERROR` if it is gone.
     pub fn tidy(&mut self, start: u32) -> Vec<u32> {
@@ -114,7 +149,6 @@ impl Machine {
         order.push(start);
         numbers[start as usize] = 0;
         let mut edges = Vec::with_capacity(self.edges.len());
-        let mut silent_targets = FxHashSet::default();
         let mut from = 0;
         while let Some(&old) = order.get(from as usize) {
             let first = edges.len();
@@ -123,32 +157,46 @@ impl Machine {
                     numbers[edge.to as usize] = number(order.len());
                     order.push(edge.to);
                 }
-                // All hidden actions are the same tau, so parallel ones are one edge.
-                if !self.is_silent(edge) || silent_targets.insert((old, edge.to)) {
-                    edges.push(Edge { from, action: edge.action, to: renumbered(&numbers, edge.to) });
-                }
+                edges.push(Edge { from, action: edge.action, to: renumbered(&numbers, edge.to) });
             }
             edges[first..].sort_unstable();
             from += 1;
         }
-        self.end = self.end.map(|end| numbers[end as usize]).filter(|&end| end != ERROR);
+        self.renumber_ends(&numbers);
         (self.edges, self.size) = (edges, order.len());
         self.origin.reorder(&order, &numbers);
         numbers
+    }
+
+    /// Moves the marks of END along with the states, and drops those of states that are gone.
+    pub fn renumber_ends(&mut self, numbers: &[u32]) {
+        for states in [&mut self.ends].into_iter().chain(self.termination.as_mut().map(|own| &mut own.states)) {
+            let moved = states.iter().map(|&state| numbers[state as usize]).filter(|&state| state != ERROR);
+            *states = moved.sorted_unstable().dedup().collect();
+        }
+    }
+
+    /// To LTSA all hidden actions are one tau, so parallel ones are one edge. Returns whether there were any.
+    pub fn merge_parallel_silent_edges(&mut self) -> bool {
+        let (mut edges, mut seen) = (std::mem::take(&mut self.edges), FxHashSet::default());
+        let before = edges.len();
+        edges.retain(|edge| !self.is_silent(edge) || seen.insert((edge.from, edge.to)));
+        self.edges = edges;
+        self.edges.len() < before
     }
 
     /// Becomes one state with a hidden step to ERROR, since ERROR is no place to start.
     pub fn fail_at_once(&mut self, labels: &mut Labels) {
         self.edges = vec![Edge { from: 0, action: number(self.alphabet.len()), to: ERROR }];
         self.alphabet.push(Action { label: labels.parse("tau"), owner: 1 });
-        (self.size, self.end, self.origin) = (1, None, Origin::Merged);
+        (self.size, self.ends, self.termination, self.origin) = (1, Vec::new(), None, Origin::Merged);
     }
 
     /// The processes and local states in it, without their indices.
     pub fn local_names(&self, labels: &Labels) -> Vec<(Word, Word)> {
         let own: Vec<_> = match &self.origin {
             Origin::Written { locals, .. } => {
-                locals.iter().filter_map(|&(local, _)| Some((self.title.name, labels.words(local).last()?))).collect()
+                locals.iter().filter_map(|local| Some((self.title.name, labels.words(local.name).last()?))).collect()
             }
             Origin::Product { members, .. } => {
                 members.iter().flat_map(|(_, inner)| inner.local_names(labels)).collect()
@@ -172,7 +220,9 @@ impl Origin {
             Self::Written { names, locals } => {
                 *names = order.iter().map(|&old| names[old as usize]).collect();
                 // An unreachable local state keeps its name: nobody is ever in it.
-                locals.iter_mut().for_each(|(_, state)| *state = renumbered(numbers, *state));
+                for local in locals {
+                    local.state = renumbered(numbers, local.state);
+                }
             }
             Self::Product { members, tuples } => {
                 let width = members.len();

@@ -6,8 +6,10 @@
 mod assemble;
 mod bisimulation;
 mod compile;
+mod compiler;
 mod composite;
 mod counters;
+mod draft;
 mod lint;
 pub(crate) mod machine;
 mod part;
@@ -17,9 +19,14 @@ mod product;
 mod reduce;
 pub(crate) mod scope;
 pub(crate) mod syntax;
+#[cfg(test)]
+mod tests;
 
 use crate::front::syntax::{labels, limits};
 
-pub(crate) use assemble::Member;
-pub(crate) use compile::compile;
+pub(crate) use assemble::Target;
+pub(crate) use compile::Program;
+pub(crate) use compiler::Detail;
 pub(crate) use lint::listed;
+
+type Compiled<T> = Result<T, crate::front::source::Diagnostic>;

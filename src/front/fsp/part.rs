@@ -28,8 +28,8 @@ pub struct Part {
     pub copies: Copies,
     /// Equal for the parts of one named composite.
     pub unit: u32,
-    /// The state that termination waits for.
-    pub end: Option<u32>,
+    /// Whether LTSA sees an END in it. That decides only which states of a product are merged.
+    pub shows_end: bool,
 }
 
 impl Part {
@@ -38,7 +38,7 @@ impl Part {
         let own = |&action: &Action| Action { owner: if action.is_hidden() { unit } else { 0 }, ..action };
         Self {
             actions: (0..).zip(machine.alphabet.iter().map(own)).collect(),
-            end: machine.end,
+            shows_end: !machine.ends.is_empty(),
             prefix: Label::EMPTY,
             sharers: SmallVec::new(),
             copies: Copies::One,
@@ -166,7 +166,6 @@ pub struct Relation(pub FxHashMap<Label, Renamed>);
 impl Relation {
     /// Adds the label's new names. The longest old prefix decides.
     pub fn apply(&self, label: Label, labels: &mut Labels, renamed: &mut Renamed) {
-        labels.work += 2;
         let longest = labels.prefixes(label).find_map(|prefix| self.0.get_key_value(&prefix));
         match longest {
             Some((&old, news)) => renamed.extend(news.iter().map(|&new| labels.graft(label, old, new))),
@@ -196,10 +195,35 @@ impl Relation {
     }
 }
 
-/// LTSA's test on alphabets: some part has an END, and those that have one know every action.
-pub fn can_terminate(parts: &[Part]) -> bool {
-    let ending = || parts.iter().filter(|part| part.end.is_some());
+/// `<<` or `>>` with its labels.
+pub struct Priority {
+    pub high: bool,
+    pub prefixes: FxHashSet<Label>,
+}
+
+impl Priority {
+    /// Whether the action is of the class that shuts out the other.
+    pub fn prefers(&self, action: Action, labels: &Labels) -> bool {
+        action.begins_with_any(&self.prefixes, labels) == self.high
+    }
+}
+
+/// The actions of the processes that have an END, or `None` if there is no such process.
+pub fn awaited_actions(parts: &[Part]) -> Option<FxHashSet<Action>> {
+    let mut awaited: Option<FxHashSet<_>> = None;
+    for part in parts {
+        if let Some(termination) = &part.machine.termination {
+            let own = part.actions.iter().filter(|(position, _)| termination.foreign.binary_search(position).is_err());
+            awaited.get_or_insert_default().extend(own.map(|&(_, action)| action));
+        }
+    }
+    awaited
+}
+
+/// LTSA's test for merging the states in which these parts have ended. It overlooks hidden actions.
+pub fn ltsa_sees_termination(parts: &[Part]) -> bool {
+    let ending = || parts.iter().filter(|part| part.shows_end);
     let known: FxHashSet<_> = ending().flat_map(Part::visible).collect();
-    let mut others = parts.iter().filter(|part| part.end.is_none()).flat_map(Part::visible);
+    let mut others = parts.iter().filter(|part| !part.shows_end).flat_map(Part::visible);
     ending().next().is_some() && others.all(|label| known.contains(&label))
 }

@@ -1,18 +1,25 @@
 //! Finds the local states and counters that `at` and `tokens` name.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::front::fsp::Member;
-use crate::front::fsp::labels::{Index, Label, Labels, Value, Word, exactly};
-use crate::front::fsp::machine::{ERROR, Machine, Origin};
-use crate::front::fsp::scope::{Bindings, Scope};
-use crate::front::fsp::syntax::tree::{Piece, Set};
+use super::Compiled;
+use super::labels::{Index, Label, Labels, Value, Word};
+use super::machine::{ERROR, LocalName, MERGED, Machine, Origin};
+use super::scope::{Bindings, Scope};
+use super::syntax::tree::{Pattern, Piece, Set};
 use crate::front::source::{Diagnostic, Span};
-use crate::model::PlaceId;
+use crate::model::{PlaceId, merge_terms};
 
-type Lowered<T> = Result<T, Diagnostic>;
+/// A counter or an automaton of the network.
+#[derive(Debug)]
+pub struct Member {
+    pub prefix: Label,
+    pub machine: Arc<Machine>,
+    pub first_place: PlaceId,
+}
 
 /// A process or counter as it was written, which may now be one part of a product.
 #[derive(Debug)]
@@ -22,16 +29,28 @@ struct Instance {
     first_place: PlaceId,
     /// Inside a product: the instance's own state in each state of the whole.
     projection: Option<Vec<u32>>,
+    /// It is in a product that leaves all its states when another member fails.
+    fails_with_others: bool,
 }
 
+/// The local names that have been counted, and whether the network could not count them exactly.
+#[derive(Clone, Debug, Default)]
+pub struct Counted {
+    pub names: BTreeSet<Word>,
+    pub is_inexact: bool,
+}
+
+/// An instance, with one of its names unless it is a counter.
+type Match = (usize, Option<LocalName>);
+
 #[derive(Debug)]
-pub struct Roster {
+pub struct PlaceNames {
     instances: Vec<Instance>,
     by_prefix: Index<usize>,
     /// Under a label made of the process's name and arguments.
     by_title: Index<usize>,
     /// The instances in which some states have lost their names.
-    blurred: Vec<(usize, Vec<(Word, Word)>)>,
+    buried: Vec<(usize, Vec<(Word, Word)>)>,
 }
 
 /// `PHIL(0)` as the label `PHIL.0`.
@@ -39,22 +58,26 @@ fn title_label(name: Word, arguments: &[Value], labels: &mut Labels) -> Label {
     arguments.iter().fold(labels.of_word(name), |label, &value| labels.extend(label, value))
 }
 
-impl Roster {
+impl PlaceNames {
     pub fn new(members: &[Member], labels: &mut Labels) -> Self {
         let whole = |member: &Member| Instance {
             prefix: member.prefix,
             machine: member.machine.clone(),
             first_place: member.first_place,
             projection: None,
+            fails_with_others: false,
         };
-        let (mut instances, mut blurred) = (members.iter().map(whole).collect_vec(), Vec::new());
+        let (mut instances, mut buried) = (members.iter().map(whole).collect_vec(), Vec::new());
         let mut next = 0;
         while let Some(outer) = instances.get(next) {
             let mut inner = Vec::new();
             match &outer.machine.origin {
                 Origin::Product { members, tuples } => {
+                    let fails = members.len() > 1 && outer.machine.edges.iter().any(|edge| edge.to == ERROR);
                     for (slot, (prefix, machine)) in members.iter().enumerate() {
-                        let own = |state: u32| tuples[state as usize * members.len() + slot];
+                        let own = |state: u32| {
+                            if state >= MERGED { state } else { tuples[state as usize * members.len() + slot] }
+                        };
                         let projection = match &outer.projection {
                             Some(states) => states.iter().copied().map(own).collect(),
                             None => (0..outer.machine.size as u32).map(own).collect(),
@@ -65,13 +88,11 @@ impl Roster {
                             machine,
                             first_place: outer.first_place,
                             projection: Some(projection),
+                            fails_with_others: fails || outer.fails_with_others,
                         });
                     }
                 }
-                Origin::Counter { .. } if outer.projection.is_some() => {
-                    blurred.push((next, outer.machine.local_names(labels)))
-                }
-                _ if !outer.machine.buried.is_empty() => blurred.push((next, outer.machine.buried.clone())),
+                _ if !outer.machine.buried.is_empty() => buried.push((next, outer.machine.buried.clone())),
                 _ => {}
             }
             instances.extend(inner);
@@ -84,23 +105,50 @@ impl Roster {
             by_prefix: instances.iter().map(|instance| instance.prefix).zip(0..).collect(),
             by_title,
             instances,
-            blurred,
+            buried,
         }
     }
 
+    /// The number of processes in any of these states, plus the values of these counters.
+    pub fn count(
+        &self,
+        patterns: &[Pattern],
+        bindings: &Bindings,
+        scope: &mut Scope,
+        counted: &mut Counted,
+    ) -> Compiled<Vec<(PlaceId, i64)>> {
+        let mut found = Vec::new();
+        for pattern in patterns {
+            self.find(&pattern.pieces, &pattern.span, bindings, scope, &mut found)?;
+        }
+        found.sort_unstable();
+        found.dedup();
+        let mut terms = Vec::new();
+        for matches in found.chunk_by(|a, b| a.0 == b.0) {
+            let instance = &self.instances[matches[0].0];
+            let locals = matches.iter().filter_map(|&(_, local)| local).collect_vec();
+            counted.names.extend(locals.iter().filter_map(|local| scope.labels.words(local.name).last()));
+            scope.spend(4 * locals.len() + instance.projection.as_ref().map_or(0, Vec::len), &patterns[0].span)?;
+            counted.is_inexact |= !instance.add_terms(locals, &mut terms);
+        }
+        merge_terms(&mut terms);
+        Ok(terms)
+    }
+
     /// Reads `prefix.PROCESS(arguments).STATE[indices]`, of which only the state is needed.
-    pub fn find(
+    fn find(
         &self,
         pieces: &[Piece],
         span: &Span,
         bindings: &Bindings,
         scope: &mut Scope,
-        found: &mut Vec<PlaceId>,
-    ) -> Lowered<()> {
+        found: &mut Vec<Match>,
+    ) -> Compiled<()> {
         if let [owner @ .., Piece::Set(Set::Listed(alternatives))] = pieces {
-            return alternatives
-                .iter()
-                .try_for_each(|one| self.find(&[owner, &one.pieces].concat(), span, bindings, scope, found));
+            for one in alternatives {
+                self.find(&[owner, &one.pieces].concat(), span, bindings, scope, found)?;
+            }
+            return Ok(());
         }
         let named = |piece: &Piece| match piece {
             Piece::Set(Set::Named(name)) | Piece::Call(name, _) => Some(name.word),
@@ -121,15 +169,16 @@ impl Roster {
                 _ => Default::default(),
             };
             let title = process.map(|name| title_label(name, &arguments, &mut scope.labels));
-            self.refuse_blurred(prefix, process, local, span, &scope.labels)?;
+            self.refuse_buried(prefix, process, local, span, &scope.labels)?;
             let candidates = self.candidates(prefix, title, &mut scope.labels);
             for (state, _) in scope.family(local, &pieces[position + 1..], span, &bindings)? {
                 scope.spend(candidates.len(), span)?;
-                let matched = candidates
-                    .iter()
-                    .filter(|&&one| self.instances[one].add_places(state, &mut scope.labels, found))
-                    .count();
-                if matched == 0 {
+                let before = found.len();
+                for &one in &candidates {
+                    let own = self.instances[one].matches(state, scope, span)?;
+                    found.extend(own.into_iter().map(|local| (one, local)));
+                }
+                if found.len() == before {
                     return Err(self.missing(state, &candidates, span, &scope.labels));
                 }
             }
@@ -154,16 +203,16 @@ impl Roster {
     }
 
     /// Leaving such a process out of the count would give a wrong number.
-    fn refuse_blurred(
+    fn refuse_buried(
         &self,
         prefix: Label,
         process: Option<Word>,
         local: Word,
         span: &Span,
         labels: &Labels,
-    ) -> Lowered<()> {
+    ) -> Compiled<()> {
         let begins = |label, start| start == Label::EMPTY || labels.prefixes(label).contains(&start);
-        for (instance, names) in &self.blurred {
+        for (instance, names) in &self.buried {
             let Instance { prefix: own, machine, .. } = &self.instances[*instance];
             let is_meant =
                 |owner: Word| process.is_none_or(|process| process == owner || process == machine.title.name);
@@ -187,7 +236,7 @@ impl Roster {
             _ => &[],
         });
         let counters = candidates.iter().map(|&one| labels.spelling(self.instances[one].machine.title.name).into());
-        let known = locals.map(|&(local, _)| local).unique().map(|local| labels.state_text(local)).chain(counters);
+        let known = locals.map(|local| local.name).unique().map(|local| labels.state_text(local)).chain(counters);
         let name = labels.state_text(state);
         let error = span.error(format!("there is no local state or counter `{name}` here"));
         error.hint("a name that stands for ERROR is no state; `error_free` asks about that").suggest(&name, known)
@@ -195,31 +244,43 @@ impl Roster {
 }
 
 impl Instance {
-    /// Adds the places at which it is in the local state, or in any index of it, and says whether it has one.
-    fn add_places(&self, local: Label, labels: &mut Labels, places: &mut Vec<PlaceId>) -> bool {
+    /// Its local state of this name, or else every index of it; or itself, if it is a counter of this name.
+    fn matches(&self, name: Label, scope: &mut Scope, at: &Span) -> Compiled<Vec<Option<LocalName>>> {
         let locals = match &self.machine.origin {
             Origin::Written { locals, .. } => locals,
-            Origin::Counter { .. } if local == labels.of_word(self.machine.title.name) => {
-                places.push(self.first_place);
-                return true;
-            }
-            _ => return false,
+            Origin::Counter { .. } if name == scope.labels.of_word(self.machine.title.name) => return Ok(vec![None]),
+            _ => return Ok(Vec::new()),
         };
-        let mut states = exactly(locals, local).collect_vec();
-        if states.is_empty() {
-            states.extend(
-                locals.iter().filter(|&&(own, _)| labels.prefixes(own).contains(&local)).map(|&(_, state)| state),
-            );
-            labels.work += locals.len();
+        let from = &locals[locals.partition_point(|local| local.name < name)..];
+        let exact = from.iter().take_while(|local| local.name == name).copied().map(Some).collect_vec();
+        if !exact.is_empty() {
+            return Ok(exact);
         }
-        states.sort_unstable();
+        scope.spend(locals.len(), at)?;
+        Ok(locals.iter().filter(|local| scope.labels.prefixes(local.name).contains(&name)).copied().map(Some).collect())
+    }
+
+    /// Adds what it counts for in each place. Returns false if the places do not tell.
+    fn add_terms(&self, mut locals: Vec<LocalName>, terms: &mut Vec<(PlaceId, i64)>) -> bool {
+        let is_counter = locals.is_empty();
+        locals.retain(|local| local.state != ERROR);
+        locals.sort_unstable_by_key(|local| local.state);
+        let by_state = || locals.chunk_by(|a, b| a.state == b.state);
+        let covers_all_ways =
+            by_state().all(|same| same.iter().map(|local| local.ways.0).sum::<u32>() >= same[0].ways.1);
+        let states = by_state().map(|same| same[0].state).collect_vec();
         let place = |state| PlaceId(self.first_place.0 + state);
-        match &self.projection {
-            None => places.extend(states.iter().copied().filter(|&state| state != ERROR).map(place)),
-            Some(own) => places.extend(
-                (0..).zip(own).filter(|(_, own)| states.binary_search(own).is_ok()).map(|(whole, _)| place(whole)),
-            ),
+        let Some(projection) = &self.projection else {
+            terms.extend(if is_counter { vec![0] } else { states }.into_iter().map(|state| (place(state), 1)));
+            return covers_all_ways;
+        };
+        for (whole, &own) in (0..).zip(projection).filter(|&(_, &own)| own < MERGED) {
+            if is_counter {
+                terms.push((place(whole), own.into()));
+            } else if states.binary_search(&own).is_ok() {
+                terms.push((place(whole), 1));
+            }
         }
-        !states.is_empty()
+        covers_all_ways && !self.fails_with_others && !projection.contains(&MERGED)
     }
 }

@@ -2,65 +2,21 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use super::compile::{Compiled, Compiler};
+use super::Compiled;
+use super::compiler::Compiler;
+use super::draft::{Draft, name_states};
 use super::labels::Label;
 use super::limits::{EDGE_COST, NODE_COST};
-use super::machine::{Action, ERROR, Edge, Machine, Origin, StateName, Title, number, renumbered};
-use super::part::Alphabet;
+use super::machine::{
+    Action, ERROR, Edge, LocalName, Machine, Origin, StateName, Termination, Title, number, renumbered,
+};
 use super::scope::Bindings;
 use super::syntax::tree::{Body, Branch, Call, Hiding, Name, Process};
+use crate::front::source::Span;
 use crate::model::Copies;
 
-/// A machine under construction, in which a node may turn out to be another name for a state.
-#[derive(Default)]
-struct Draft<'t> {
-    names: Vec<StateName>,
-    /// What each node stands for: itself, another node or ERROR.
-    aliases: Vec<u32>,
-    edges: Vec<Edge>,
-    alphabet: Alphabet,
-    locals: FxHashMap<Label, u32>,
-    /// Gathers the END state and the buried names.
-    machine: Machine,
-    /// The local states of the processes spliced in by `;`.
-    spliced_locals: Vec<(Label, u32)>,
-    undefined: Vec<(u32, &'t Name)>,
-}
-
-impl Draft<'_> {
-    fn node(&mut self, name: StateName) -> u32 {
-        let node = number(self.names.len());
-        self.names.push(name);
-        self.aliases.push(node);
-        node
-    }
-
-    /// The node of a local state, and whether it is new.
-    fn local(&mut self, local: Label) -> (u32, bool) {
-        let fresh = number(self.names.len());
-        let node = *self.locals.entry(local).or_insert(fresh);
-        if node == fresh {
-            self.node(StateName { local, after: Label::EMPTY });
-        }
-        (node, node == fresh)
-    }
-
-    /// Points every alias straight at its state. A circle of aliases is one stuck state.
-    fn resolve(&mut self) {
-        let (mut seen, mut path) = (vec![false; self.aliases.len()], Vec::new());
-        for first in 0..number(self.aliases.len()) {
-            let mut node = first;
-            while node != ERROR && !std::mem::replace(&mut seen[node as usize], true) {
-                path.push(node);
-                node = self.aliases[node as usize];
-            }
-            let state = if path.contains(&node) { node } else { renumbered(&self.aliases, node) };
-            path.drain(..).for_each(|step| self.aliases[step as usize] = state);
-        }
-    }
-}
+/// The nodes of the local states that are used but not defined, each with its first use.
+type Undefined<'t> = Vec<(u32, &'t Name)>;
 
 impl Compiler<'_> {
     pub fn process(
@@ -70,14 +26,14 @@ impl Compiler<'_> {
         title: Title,
         bindings: &Bindings,
     ) -> Compiled<Machine> {
-        let mut draft = Draft::default();
+        let (mut draft, mut undefined) = (Draft::default(), Undefined::new());
         let mut bodies = Vec::with_capacity(process.locals.len());
         for local in &process.locals {
             for (name, bindings) in
                 self.scope.family(local.name.word, &local.indices.pieces, &local.indices.span, bindings)?
             {
                 self.scope.spend(2 * NODE_COST, &local.name.span)?;
-                let (node, fresh) = draft.local(name);
+                let (node, fresh) = draft.define(name);
                 if !fresh {
                     let name = self.scope.labels.state_text(name);
                     return Err(local.name.span.error(format!("the local state `{name}` is defined twice")));
@@ -87,31 +43,33 @@ impl Compiler<'_> {
         }
         for (node, body, bindings) in bodies {
             let name = draft.names[node as usize];
-            draft.aliases[node as usize] = self.body(&mut draft, body, &bindings, name, Some(node))?;
+            draft.aliases[node as usize] = self.body(&mut draft, &mut undefined, body, &bindings, name, Some(node))?;
         }
         if let Some(extension) = &process.extension {
             for &label in self.scope.set(extension, bindings)?.iter() {
                 draft.alphabet.number(Action::visible(label));
             }
         }
-        let machine = self.finish(draft, title);
+        let at = &process.locals[0].name.span;
+        let machine = self.finish(draft, &undefined, title, at)?;
         if process.renamings.is_empty() && hiding.is_none() {
             return Ok(machine);
         }
-        let at = &process.locals[0].name.span;
         let mut parts = [self.part(Arc::new(machine), at)?];
         let relation = self.relation(&process.renamings, bindings)?;
         self.rename(&mut parts[0], &relation, at)?;
         if let Some(hiding) = hiding {
             self.hide(&mut parts, hiding, bindings)?;
         }
-        parts[0].baked(self.scope, at)
+        let machine = parts[0].baked(self.scope, at)?;
+        Ok(self.merge_silent_edges(machine))
     }
 
     /// The node at which a body starts. A choice uses `own`, if given, or a new node called `name`.
     fn body<'t>(
         &mut self,
-        draft: &mut Draft<'t>,
+        draft: &mut Draft,
+        undefined: &mut Undefined<'t>,
         body: &'t Body,
         bindings: &Bindings,
         name: StateName,
@@ -119,10 +77,13 @@ impl Compiler<'_> {
     ) -> Compiled<u32> {
         Ok(match body {
             Body::Error => ERROR,
-            Body::Stop => draft.local(self.scope.labels.parse("STOP")).0,
+            Body::Stop => draft.define(self.scope.labels.parse("STOP")).0,
             Body::End => {
-                let end = draft.local(self.scope.labels.parse("END")).0;
-                *draft.machine.end.insert(end)
+                let (end, fresh) = draft.define(self.scope.labels.parse("END"));
+                if fresh {
+                    draft.ends.push(end);
+                }
+                end
             }
             Body::Local(local, indices) => {
                 let mut key = self.scope.labels.of_word(local.word);
@@ -131,22 +92,24 @@ impl Compiler<'_> {
                     key = self.scope.labels.extend(key, value);
                 }
                 let (node, fresh) = draft.local(key);
-                draft.undefined.extend(fresh.then_some((node, local)));
+                if fresh {
+                    undefined.push((node, local));
+                }
                 node
             }
             Body::If(test, then, otherwise) => {
                 let chosen = if self.scope.number(test, bindings)? != 0 { then } else { otherwise };
-                self.deeper(|this| this.body(draft, chosen, bindings, name, own))?
+                self.deeper(|this| this.body(draft, undefined, chosen, bindings, name, own))?
             }
             Body::Choice(branches) => {
                 let node = own.unwrap_or_else(|| draft.node(name));
                 for branch in branches {
-                    self.deeper(|this| this.branch(draft, node, branch, bindings))?;
+                    self.deeper(|this| this.branch(draft, undefined, node, branch, bindings))?;
                 }
                 node
             }
             Body::Sequence(calls, last) => {
-                let last = self.body(draft, last, bindings, name, None)?;
+                let last = self.body(draft, undefined, last, bindings, name, None)?;
                 calls.iter().rev().try_fold(last, |next, call| self.splice(draft, call, bindings, next))?
             }
         })
@@ -154,7 +117,8 @@ impl Compiler<'_> {
 
     fn branch<'t>(
         &mut self,
-        draft: &mut Draft<'t>,
+        draft: &mut Draft,
+        undefined: &mut Undefined<'t>,
         start: u32,
         branch: &'t Branch,
         bindings: &Bindings,
@@ -171,7 +135,7 @@ impl Compiler<'_> {
             for (after, bindings) in self.scope.expand(pattern, &bindings)? {
                 self.scope.spend(EDGE_COST, &pattern.span)?;
                 let to = if position + 1 == branch.actions.len() {
-                    self.body(draft, &branch.then, &bindings, StateName { local, after }, None)?
+                    self.body(draft, undefined, &branch.then, &bindings, StateName { local, after }, None)?
                 } else {
                     self.scope.spend(NODE_COST + bindings.len(), &pattern.span)?;
                     let to = draft.node(StateName { local, after });
@@ -190,28 +154,40 @@ impl Compiler<'_> {
         // This path to `call` takes more stack than a composite's.
         self.deeper(|this| this.deeper(|this| this.call(call, bindings, &mut parts)))?;
         let machine = match parts.as_slice() {
-            [only] if only.copies == Copies::One => only.baked(self.scope, at)?,
+            [only] if only.copies == Copies::One => {
+                let machine = only.baked(self.scope, at)?;
+                self.merge_silent_edges(machine)
+            }
             _ => self.multiply(&mut parts, None, at)?,
         };
-        let Some(end) = machine.end else {
+        if machine.ends.is_empty() {
             return Err(at.error(format!("`{}` never reaches END, so nothing can follow it", at.text())));
-        };
+        }
         self.scope.spend(NODE_COST * machine.size, at)?;
         let first = number(draft.names.len());
         let moved = |state| if state == ERROR { ERROR } else { first + state };
         if let Origin::Written { names, locals } = &machine.origin {
-            names.iter().for_each(|&name| _ = draft.node(name));
-            let (own_end, all) = (self.scope.labels.parse("END"), locals.iter());
-            draft
-                .spliced_locals
-                .extend(all.filter(|&&(local, _)| local != own_end).map(|&(local, state)| (local, moved(state))));
-            draft.machine.buried.extend(&machine.buried);
+            for &name in names {
+                draft.node(name);
+            }
+            let own_end = self.scope.labels.parse("END");
+            for &local in locals.iter().filter(|local| local.name != own_end) {
+                // A name that cannot be reached gets a node that cannot be.
+                let unreached = StateName { local: local.name, after: Label::EMPTY };
+                let state = if local.state == ERROR { draft.node(unreached) } else { moved(local.state) };
+                draft.locals.push(LocalName { state, ..local });
+            }
+            draft.buried.extend(&machine.buried);
         } else {
             let name = StateName { local: self.scope.labels.of_word(call.name.word), after: Label::EMPTY };
-            (0..machine.size).for_each(|_| _ = draft.node(name));
-            draft.machine.buried.extend(machine.local_names(&self.scope.labels));
+            for _ in 0..machine.size {
+                draft.node(name);
+            }
+            draft.buried.extend(machine.local_names(&self.scope.labels));
         }
-        draft.aliases[moved(end) as usize] = next;
+        for &end in &machine.ends {
+            draft.aliases[moved(end) as usize] = next;
+        }
         let private = |&action: &Action| Action { owner: action.is_hidden().into(), ..action };
         let actions: Vec<_> = machine.alphabet.iter().map(|action| draft.alphabet.number(private(action))).collect();
         let copied =
@@ -220,41 +196,62 @@ impl Compiler<'_> {
         Ok(first)
     }
 
-    fn finish(&mut self, mut draft: Draft, title: Title) -> Machine {
-        draft.resolve();
-        let Draft { names, aliases, mut edges, alphabet, locals, machine, spliced_locals, undefined } = draft;
-        edges.iter_mut().for_each(|edge| edge.to = renumbered(&aliases, edge.to));
-        let missing: FxHashMap<_, _> =
-            undefined.iter().map(|&(node, name)| (node, (name, names[node as usize].local))).collect();
-        let defined = locals.into_iter().filter(|(_, node)| !missing.contains_key(node)).chain(spliced_locals);
-        let mut locals: Vec<_> = defined.map(|(local, node)| (local, renumbered(&aliases, node))).collect();
-        locals.retain(|&(_, state)| state != ERROR && !missing.contains_key(&state));
-        locals.sort_unstable();
-        let (size, origin) = (names.len(), Origin::Written { names, locals });
-        let mut machine = Machine { title, alphabet: alphabet.actions, edges, size, origin, ..machine };
-        if aliases[0] == ERROR {
+    fn finish(&mut self, mut draft: Draft, undefined: &Undefined, title: Title, at: &Span) -> Compiled<Machine> {
+        if !self.detail.names.is_empty() {
+            // A name for an undefined state is a name for ERROR, and gets no state.
+            let mut failing = vec![false; draft.names.len()];
+            for &(node, _) in undefined {
+                failing[node as usize] = true;
+            }
+            let states = draft.resolved();
+            draft.locals.retain(|local| failing.get(states[local.state as usize] as usize) == Some(&false));
+            draft.keep_apart(&self.detail.names, self.scope, at)?;
+        }
+        let states = draft.resolved();
+        let Draft { names, edges: written, alphabet, mut locals, ends, buried, .. } = draft;
+        let edges = written.iter().map(|&edge| Edge { to: renumbered(&states, edge.to), ..edge }).collect();
+        let mut machine =
+            Machine { title, alphabet: alphabet.actions, edges, size: names.len(), ends, buried, ..Machine::default() };
+        if states[0] == ERROR {
             machine.fail_at_once(&mut self.scope.labels);
-            return machine;
+            return Ok(machine);
         }
 
         // Undefined states stay states until it is known which of them can be reached.
-        let numbers = machine.tidy(aliases[0]);
-        let reached: Vec<_> = undefined.iter().filter(|&&(node, _)| numbers[node as usize] != ERROR).collect();
-        if reached.is_empty() {
-            return machine;
+        let numbers = machine.tidy(states[0]);
+        let mut entered = vec![false; names.len()];
+        entered[0] = true;
+        for edge in written.iter().filter(|edge| numbers[edge.from as usize] != ERROR && edge.to != ERROR) {
+            entered[edge.to as usize] = true;
         }
+        name_states(&mut locals, &states, &entered);
+        locals.retain(|local| undefined.binary_search_by_key(&local.state, |&(node, _)| node).is_err());
+        for local in &mut locals {
+            local.state = numbers[local.state as usize];
+        }
+        let mut kept = vec![names[0]; machine.size];
+        for (&name, &state) in names.iter().zip(&numbers).filter(|&(_, &state)| state != ERROR) {
+            kept[state as usize] = name;
+        }
+        machine.origin = Origin::Written { names: kept, locals };
+        if !machine.ends.is_empty() {
+            machine.termination = Some(Termination { states: machine.ends.clone(), foreign: Vec::new() });
+        }
+
         let mut failing: Vec<_> = (0..number(machine.size)).collect();
-        for &&(node, name) in &reached {
+        for &(node, name) in undefined.iter().filter(|&&(node, _)| numbers[node as usize] != ERROR) {
             failing[numbers[node as usize] as usize] = ERROR;
-            self.warn_undefined(&machine, name, missing[&node].1);
+            self.warn_undefined(&machine, name, names[node as usize].local);
         }
         if failing[0] == ERROR {
             machine.fail_at_once(&mut self.scope.labels);
-        } else {
-            machine.edges.iter_mut().for_each(|edge| edge.to = renumbered(&failing, edge.to));
+        } else if failing.contains(&ERROR) {
+            for edge in &mut machine.edges {
+                edge.to = renumbered(&failing, edge.to);
+            }
             machine.tidy(0);
         }
-        machine
+        Ok(self.merge_silent_edges(machine))
     }
 
     fn warn_undefined(&mut self, machine: &Machine, name: &Name, local: Label) {

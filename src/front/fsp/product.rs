@@ -1,90 +1,14 @@
 //! Multiplies parts out into one machine.
 
-use std::hash::BuildHasher;
-
-use hashbrown::HashTable;
 use itertools::Itertools;
-use rustc_hash::FxBuildHasher;
 
-use super::compile::Compiled;
-use super::composite::Priority;
+use super::Compiled;
 use super::limits::{EDGE_COST, NODE_COST};
-use super::machine::{ERROR, Edge, Machine, Origin, number, offsets, renumbered};
-use super::part::{Alphabet, Part, can_terminate};
+use super::machine::{ERROR, Edge, MERGED, Machine, Origin, Termination, number, renumbered};
+use super::part::{Alphabet, Part, Priority, awaited_actions, ltsa_sees_termination};
 use super::scope::Scope;
-use crate::front::source::Span;
-use crate::model::Copies;
-
-/// One part's edges over the common alphabet, sorted.
-struct Graph {
-    edges: Vec<Edge>,
-    offsets: Vec<usize>,
-    start: u32,
-}
-
-impl Graph {
-    fn new(part: &Part, numbers: &[u32], scope: &mut Scope, at: &Span) -> Compiled<Self> {
-        let refusal = |what| {
-            let name = scope.labels.spelling(part.machine.title.name);
-            at.error(format!("this must be built into one automaton, which cannot hold {what} `{name}`")).hint(
-                "priority, `minimal`, `deterministic`, `property`, `copies`, `;` and merging names do that to an inner composite",
-            )
-        };
-        let (mut edges, size, start) = match &part.machine.origin {
-            _ if part.copies != Copies::One => return Err(refusal("the copies of")),
-            Origin::Counter { max: None, .. } => return Err(refusal("a counter without `max`, such as")),
-            &Origin::Counter { initial, max: Some(max), ref effects } => {
-                scope.spend((max as usize + 1) * EDGE_COST * (numbers.len() + 1), at)?;
-                let uses = part.actions.iter().map(|&(position, _)| effects[position as usize]).zip(numbers);
-                let allowed = (0..=max).cartesian_product(uses).filter(|(value, (effect, _))| effect.allows(*value));
-                let edges = allowed.map(|(value, (effect, &action))| Edge {
-                    from: value as u32,
-                    action,
-                    to: (value + effect.change) as u32,
-                });
-                (edges.collect(), max as usize + 1, initial as u32)
-            }
-            _ => (part.edges(numbers, true, scope, at)?, part.machine.size, 0),
-        };
-        edges.sort_unstable();
-        edges.dedup();
-        Ok(Self { offsets: offsets(size, edges.iter().map(|edge| edge.from)), edges, start })
-    }
-
-    fn from(&self, state: u32) -> &[Edge] {
-        &self.edges[self.offsets[state as usize]..self.offsets[state as usize + 1]]
-    }
-
-    fn on(&self, state: u32, action: u32) -> &[Edge] {
-        let edges = self.from(state);
-        let edges = &edges[edges.partition_point(|edge| edge.action < action)..];
-        &edges[..edges.iter().take_while(|edge| edge.action == action).count()]
-    }
-}
-
-/// Numbers tuples of local states in the order in which they are met.
-struct Tuples {
-    width: usize,
-    flat: Vec<u32>,
-    table: HashTable<u32>,
-}
-
-impl Tuples {
-    fn number(&mut self, tuple: &[u32]) -> u32 {
-        if tuple.contains(&ERROR) {
-            return ERROR;
-        }
-        let fresh = number(self.table.len());
-        let stored = |&state: &u32| &self.flat[state as usize * self.width..][..self.width];
-        let hash = |tuple: &[u32]| FxBuildHasher.hash_one(tuple);
-        let entry = self.table.entry(hash(tuple), |state| stored(state) == tuple, |state| hash(stored(state)));
-        let state = *entry.or_insert(fresh).get();
-        if state == fresh {
-            self.flat.extend(tuple);
-        }
-        state
-    }
-}
+use crate::front::source::{Diagnostic, Span};
+use crate::model::{Copies, Exit, Synchroniser, Table};
 
 /// The reachable product, or `None` if it has more than `edge_limit` edges.
 pub fn product(
@@ -94,78 +18,116 @@ pub fn product(
     scope: &mut Scope,
     at: &Span,
 ) -> Compiled<Option<Machine>> {
-    let (mut alphabet, mut graphs, mut participants) = (Alphabet::default(), Vec::new(), Vec::new());
+    let (mut alphabet, mut components, mut participants) = (Alphabet::default(), Vec::new(), Vec::new());
     for (slot, part) in parts.iter().enumerate() {
         let numbers = alphabet.numbers(part);
         participants.resize(alphabet.actions.len(), Vec::new());
-        numbers.iter().unique().for_each(|&action| participants[action as usize].push(slot));
-        graphs.push(Graph::new(part, &numbers, scope, at)?);
+        for &action in numbers.iter().unique() {
+            participants[action as usize].push(slot);
+        }
+        components.push(component(part, &numbers, scope, at)?);
     }
     let prefers = |&action| priority.is_some_and(|priority| priority.prefers(action, &scope.labels));
     let preferred = alphabet.actions.iter().map(prefers).collect_vec();
-    let terminates = can_terminate(parts);
 
-    let width = parts.len();
-    let mut tuples = Tuples { width, flat: Vec::new(), table: HashTable::new() };
-    let mut source = graphs.iter().map(|graph| graph.start).collect_vec();
-    tuples.number(&source);
-    let (mut edges, mut ended, mut enabled, mut target, mut options) = (vec![], vec![], vec![], vec![], vec![]);
-    let mut from = 0;
-    while (from as usize) < tuples.table.len() {
-        source.copy_from_slice(&tuples.flat[from as usize * width..][..width]);
-        scope.spend(NODE_COST / 2 + width, at).map_err(too_large)?;
-        // An action is looked at only when its first participant offers it.
-        for (slot, graph) in graphs.iter().enumerate() {
-            let offered = graph.from(source[slot]).iter().map(|edge| edge.action).dedup();
-            enabled.extend(offered.filter(|&action| {
-                let (first, others) = participants[action as usize].split_first().expect("it has this participant");
-                *first == slot && others.iter().all(|&other| !graphs[other].on(source[other], action).is_empty())
-            }));
-        }
+    let start =
+        |part: &Part| if let Origin::Counter { initial, .. } = part.machine.origin { initial as u32 } else { 0 };
+    let mut target = parts.iter().map(start).collect_vec();
+    let mut states = Synchroniser::new(components, participants, &target);
+    let (mut edges, mut stuck, mut from) = (Vec::new(), Vec::new(), 0);
+    while from < states.size() {
+        scope.spend(NODE_COST / 2 + parts.len(), at).map_err(too_large)?;
+        let mut enabled = states.enabled(from);
         if enabled.iter().any(|&action| preferred[action as usize]) {
             enabled.retain(|&action| preferred[action as usize]);
         }
-        if enabled.is_empty()
-            && terminates
-            && parts.iter().zip(&source).all(|(part, &state)| part.end.is_none_or(|end| end == state))
-        {
-            ended.push(from);
+        if enabled.is_empty() {
+            stuck.push(number(from));
         }
-        for action in enabled.drain(..) {
-            options.clear();
-            options.extend(
-                participants[action as usize].iter().map(|&slot| (slot, graphs[slot].on(source[slot], action))),
-            );
-            let ways = options.iter().fold(1, |ways, (_, edges)| usize::saturating_mul(ways, edges.len()));
+        for action in enabled {
+            let ways = states.ways(from, action);
             if edges.len().saturating_add(ways) > edge_limit {
                 return Ok(None);
             }
-            scope.spend(ways.saturating_mul(EDGE_COST + width / 4), at).map_err(too_large)?;
-            for mut way in 0..ways {
-                target.clone_from(&source);
-                for (slot, choices) in &options {
-                    target[*slot] = choices[way % choices.len()].to;
-                    way /= choices.len();
+            scope.spend(ways.saturating_mul(EDGE_COST + parts.len() / 4), at).map_err(too_large)?;
+            for way in 0..ways {
+                target.copy_from_slice(states.tuple(from));
+                for (slot, exit) in states.way(from, action, way) {
+                    target[slot] = exit.to;
                 }
-                edges.push(Edge { from, action, to: tuples.number(&target) });
+                let to = if target.contains(&ERROR) { ERROR } else { states.number(&target) };
+                edges.push(Edge { from: number(from), action, to });
             }
         }
         from += 1;
     }
 
-    if ended.len() > 1 {
-        let mut merged = (0..from).collect_vec();
-        ended.iter().for_each(|&state| merged[state as usize] = ended[0]);
-        edges.iter_mut().for_each(|edge: &mut Edge| edge.to = renumbered(&merged, edge.to));
-    }
+    let members = |state: u32| parts.iter().zip(states.tuple(state as usize));
+    let at_end = |&state: &u32| members(state).all(|(part, own)| !part.shows_end || part.machine.ends.contains(own));
+    let ends = if ltsa_sees_termination(parts) { stuck.into_iter().filter(at_end).collect() } else { Vec::new() };
+    let termination = awaited_actions(parts).map(|awaited| Termination {
+        states: (0..number(from))
+            .filter(|&state| members(state).all(|(part, &own)| part.machine.rests_in(own)))
+            .collect(),
+        foreign: alphabet.actions.iter().positions(|action| !awaited.contains(action)).map(number).collect(),
+    });
     let members = parts.iter().map(|part| (part.prefix, part.machine.clone())).collect();
-    let origin = Origin::Product { members, tuples: tuples.flat };
-    let (size, end) = (from as usize, ended.first().copied());
-    let mut machine = Machine { alphabet: alphabet.actions, edges, size, end, origin, ..Machine::default() };
-    machine.tidy(0);
-    Ok(Some(machine))
+    let origin = Origin::Product { members, tuples: states.into_tuples() };
+    Ok(Some(Machine { alphabet: alphabet.actions, edges, size: from, ends, termination, origin, ..Machine::default() }))
 }
 
-fn too_large(error: crate::front::source::Diagnostic) -> crate::front::source::Diagnostic {
+/// Makes one state of those in which a product has ended, as LTSA does.
+pub fn merge_ends(machine: &mut Machine) {
+    let (Some((&kept, others)), Origin::Product { members, tuples }) =
+        (machine.ends.split_first(), &mut machine.origin)
+    else {
+        return;
+    };
+    let rests = |state| machine.termination.as_ref().is_none_or(|own| own.states.binary_search(&state).is_ok());
+    let (width, mut merged) = (members.len(), (0..number(machine.size)).collect_vec());
+    for &other in others.iter().filter(|&&other| rests(other) == rests(kept)) {
+        merged[other as usize] = kept;
+        for slot in 0..width {
+            if tuples[other as usize * width + slot] != tuples[kept as usize * width + slot] {
+                tuples[kept as usize * width + slot] = MERGED;
+            }
+        }
+    }
+    for edge in &mut machine.edges {
+        edge.to = renumbered(&merged, edge.to);
+    }
+}
+
+/// One part's edges over the common alphabet.
+fn component(part: &Part, numbers: &[u32], scope: &mut Scope, at: &Span) -> Compiled<Table<Exit<()>>> {
+    let refusal = |what| {
+        let name = scope.labels.spelling(part.machine.title.name);
+        at.error(format!("this must be built into one automaton, which cannot hold {what} `{name}`")).hint(
+            "priority, `minimal`, `deterministic`, `property`, `copies`, `;` and merging names do that to an inner composite",
+        )
+    };
+    let (mut edges, size) = match &part.machine.origin {
+        _ if part.copies != Copies::One => return Err(refusal("the copies of")),
+        Origin::Counter { max: None, .. } => return Err(refusal("a counter without `max`, such as")),
+        &Origin::Counter { max: Some(max), ref effects, .. } => {
+            scope.spend((max as usize + 1) * EDGE_COST * (numbers.len() + 1), at)?;
+            let uses = part.actions.iter().map(|&(position, _)| effects[position as usize]).zip(numbers);
+            let allowed = (0..=max).cartesian_product(uses).filter(|(value, (effect, _))| effect.allows(*value));
+            let edges = allowed.map(|(value, (effect, &action))| Edge {
+                from: value as u32,
+                action,
+                to: (value + effect.change) as u32,
+            });
+            (edges.collect(), max as usize + 1)
+        }
+        _ => (part.edges(numbers, true, scope, at)?, part.machine.size),
+    };
+    edges.sort_unstable();
+    edges.dedup();
+    let exit = |edge: Edge| (edge.from as usize, Exit { action: edge.action, to: edge.to, payload: () });
+    Ok(Table::new(size, &edges.into_iter().map(exit).collect_vec()))
+}
+
+fn too_large(error: Diagnostic) -> Diagnostic {
     error.hint("this composite has to be built into one automaton; make it the target, or move its priority or `minimal` there")
 }

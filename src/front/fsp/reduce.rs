@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use petgraph::graph::DiGraph;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Compiled;
 use super::bisimulation::{self, TAU};
-use super::compile::Compiled;
 use super::limits::{EDGE_COST, NODE_COST, WORK};
 use super::machine::{ERROR, Edge, Machine, number, offsets, renumbered};
 use super::scope::Scope;
@@ -13,6 +13,8 @@ use crate::front::source::Span;
 
 /// An action that only END can do, so that it stays apart from STOP.
 const FINISH: u32 = TAU - 1;
+/// The same for the other states in which a machine may terminate.
+const REST: u32 = TAU - 2;
 
 /// LTSA's tau reduction: an edge into a state with only hidden steps goes on to where they lead.
 pub fn skip_silent_states(machine: &mut Machine, scope: &mut Scope, at: &Span) -> Compiled<()> {
@@ -40,6 +42,7 @@ pub fn skip_silent_states(machine: &mut Machine, scope: &mut Scope, at: &Span) -
         machine.edges = edges;
         let before = machine.size;
         machine.tidy(0);
+        machine.merge_parallel_silent_edges();
         if machine.size == before {
             return Ok(());
         }
@@ -55,14 +58,15 @@ struct Graph {
 }
 
 impl Graph {
-    fn new(machine: &Machine) -> Self {
+    fn new(machine: &Machine, resting: &[u32]) -> Self {
         let shifted = |edge: &Edge| Edge {
             from: edge.from + 1,
             action: if machine.is_silent(edge) { TAU } else { edge.action },
             to: edge.to.wrapping_add(1),
         };
-        let finish = machine.end.map(|end| Edge { from: end + 1, action: FINISH, to: end + 1 });
-        let edges = machine.edges.iter().map(shifted).chain(finish).collect();
+        let mark = |action| move |state: &u32| Edge { from: state + 1, action, to: state + 1 };
+        let marks = machine.ends.iter().map(mark(FINISH)).chain(resting.iter().map(mark(REST)));
+        let edges = machine.edges.iter().map(shifted).chain(marks).collect();
         Self { size: machine.size + 1, edges, states: (1..=number(machine.size)).collect() }
     }
 
@@ -98,12 +102,24 @@ impl Graph {
     }
 
     fn refine(&mut self, edges: Option<&[Edge]>, scope: &mut Scope, at: &Span) -> Compiled<()> {
-        let allowed = WORK.saturating_sub(scope.labels.work);
+        let allowed = WORK.saturating_sub(scope.work);
         let mut left = allowed;
         let classes = bisimulation::blocks(self.size, edges.unwrap_or(&self.edges), edges.is_none(), &mut left);
         scope.spend(if classes.is_some() { allowed - left } else { WORK }, at)?;
         self.merge(&classes.expect("running out of work is an error"));
         Ok(())
+    }
+
+    /// The branching quotient comes first: it is cheap, and leaves few hidden steps to saturate.
+    fn quotient(mut self, scope: &mut Scope, at: &Span) -> Compiled<Self> {
+        self.collapse_cycles();
+        self.refine(None, scope, at)?;
+        if self.has_tau() {
+            self.collapse_cycles();
+            let saturated = self.saturated(scope, at)?;
+            self.refine(Some(&saturated), scope, at)?;
+        }
+        Ok(self)
     }
 
     /// An edge for every way of doing one action among any number of hidden steps.
@@ -140,25 +156,25 @@ impl Graph {
 }
 
 /// Merges the states that are observationally equivalent.
-///
-/// The branching quotient comes first: it is cheap, and leaves few hidden steps to saturate.
 pub fn minimise(machine: &mut Machine, scope: &mut Scope, at: &Span) -> Compiled<()> {
     machine.bury(&scope.labels);
-    let mut graph = Graph::new(machine);
-    graph.collapse_cycles();
-    graph.refine(None, scope, at)?;
-    if graph.has_tau() {
-        graph.collapse_cycles();
-        let saturated = graph.saturated(scope, at)?;
-        graph.refine(Some(&saturated), scope, at)?;
+    let mut graph = Graph::new(machine, &[]).quotient(scope, at)?;
+    if let Some(termination) = machine.termination.as_ref().filter(|own| own.states != machine.ends) {
+        // Version 1 certificates rely on the first numbering, so it stays if it loses nothing.
+        let finer = Graph::new(machine, &termination.states).quotient(scope, at)?;
+        if finer.size > graph.size {
+            graph = finer;
+        }
     }
     let (classes, alphabet) = (&graph.states, &machine.alphabet);
     machine.edges.retain_mut(|edge| {
         (edge.from, edge.to) = (classes[edge.from as usize], renumbered(classes, edge.to));
         edge.from != edge.to || !alphabet[edge.action as usize].is_hidden()
     });
-    (machine.size, machine.end) = (graph.size, machine.end.map(|end| classes[end as usize]));
+    machine.size = graph.size;
+    machine.renumber_ends(classes);
     machine.tidy(classes[0]);
+    machine.merge_parallel_silent_edges();
     Ok(())
 }
 
@@ -188,12 +204,18 @@ pub fn determinise(machine: &mut Machine, scope: &mut Scope, at: &Span) -> Compi
         return Ok(());
     };
     let (mut numbers, mut pending) = (FxHashMap::from_iter([(start.clone(), 0)]), vec![(start, 0)]);
-    let (mut edges, mut ended) = (Vec::new(), Vec::new());
+    let (mut edges, mut ended, mut resting) = (Vec::new(), Vec::new(), Vec::new());
     while let Some((subset, source)) = pending.pop() {
         let visible = subset.iter().flat_map(from).filter(|edge| !machine.is_silent(edge));
         let moves = visible.map(|edge| (edge.action, edge.to)).sorted_unstable().collect_vec();
-        if moves.is_empty() && machine.end.is_some_and(|end| subset.contains(&end)) {
+        if moves.is_empty() && machine.ends.iter().any(|end| subset.contains(end)) {
             ended.push(source);
+        }
+        // It has terminated if it may have, and can do nothing that it could not do then.
+        let at_rest = || subset.iter().filter(|&&state| machine.rests_in(state));
+        let offered: FxHashSet<_> = at_rest().flat_map(from).map(|edge| edge.action).collect();
+        if at_rest().next().is_some() && moves.iter().all(|(action, _)| offered.contains(action)) {
+            resting.push(source);
         }
         for group in moves.chunk_by(|a, b| a.0 == b.0) {
             let target = closure(group.iter().map(|&(_, to)| to).collect());
@@ -210,6 +232,12 @@ pub fn determinise(machine: &mut Machine, scope: &mut Scope, at: &Span) -> Compi
     }
     ended.sort_unstable();
     edges.iter_mut().filter(|edge| ended.binary_search(&edge.to).is_ok()).for_each(|edge| edge.to = ended[0]);
-    (machine.edges, machine.size, machine.end) = (edges, numbers.len(), ended.first().copied());
+    ended.truncate(1);
+    resting.sort_unstable();
+    (machine.edges, machine.size, machine.ends) = (edges, numbers.len(), ended);
+    match &mut machine.termination {
+        Some(termination) if !resting.is_empty() || termination.states.is_empty() => termination.states = resting,
+        lost => *lost = None,
+    }
     minimise(machine, scope, at)
 }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::labels::{Label, Labels, Segment, Value, Word};
-use super::limits::{EXPANSION, WORK};
+use super::limits::{EXPANSION, NODE_COST, WORK};
 use super::syntax::tree::{Binary, Declaration, Domain, Expr, Form, Heading, Item, Name, Pattern, Piece, Set, Unary};
 use crate::front::source::{Diagnostic, Span};
 
@@ -38,6 +38,12 @@ pub struct Scope {
     pub literal_names: bool,
     pub warnings: Vec<Diagnostic>,
     warned: FxHashSet<(String, usize)>,
+    /// Steps taken and room used, in the units of `limits::WORK`.
+    pub work: usize,
+    /// How many labels `work` has paid for.
+    paid_labels: usize,
+    /// The parameters that were given a value that passed 32 bits.
+    wrapped_arguments: FxHashSet<(Word, Value)>,
     exact: bool,
     /// How many wrapped values have been made or used.
     wraps: usize,
@@ -46,8 +52,9 @@ pub struct Scope {
 impl Scope {
     /// Counts work, and refuses to go on once there has been too much.
     pub fn spend(&mut self, work: usize, span: &Span) -> Result<(), Diagnostic> {
-        self.labels.work = self.labels.work.saturating_add(work);
-        if self.labels.work > WORK {
+        let new_labels = self.labels.count() - std::mem::replace(&mut self.paid_labels, self.labels.count());
+        self.work = self.work.saturating_add(work).saturating_add(NODE_COST * new_labels);
+        if self.work > WORK {
             let error = span.error("this expands to more states, transitions or names than the size limit allows");
             return Err(error.hint("use smaller ranges; a `counter` or `copies` costs the same at any size"));
         }
@@ -57,9 +64,18 @@ impl Scope {
     /// Does work with a fresh allowance, and then forgets what it declared.
     pub fn temporarily<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let globals = self.globals.clone();
-        self.labels.work = 0;
+        (self.work, self.paid_labels) = (0, self.labels.count());
         let result = work(self);
         (self.globals, self.warnings, self.warned) = (globals, Vec::new(), FxHashSet::default());
+        result
+    }
+
+    /// Compiles the model once more, with an allowance of its own and without repeating its warnings.
+    pub fn again<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        use std::mem::take;
+        let before = (take(&mut self.work), take(&mut self.exact), take(&mut self.warnings));
+        let result = work(self);
+        (self.work, self.exact, self.warnings) = before;
         result
     }
 
@@ -118,10 +134,23 @@ impl Scope {
         }
         let mut bindings = Bindings::new();
         for (position, (word, default)) in heading.parameters.iter().enumerate() {
-            let value = arguments.get(position).copied().map_or_else(|| self.value(default, &Bindings::new()), Ok)?;
+            let value = match arguments.get(position) {
+                Some(&value) => value,
+                None => self.argument(*word, default, &Bindings::new())?,
+            };
             bindings.push((*word, value));
         }
         Ok(bindings)
+    }
+
+    /// The value for a parameter. Whether it wrapped matters if a counter or the like goes on to use it.
+    pub fn argument(&mut self, parameter: Word, expr: &Expr, bindings: &Bindings) -> Result<Value, Diagnostic> {
+        let wraps = self.wraps;
+        let value = self.value(expr, bindings)?;
+        if self.wraps > wraps {
+            self.wrapped_arguments.insert((parameter, value));
+        }
+        Ok(value)
     }
 
     pub fn lookup(&self, word: Word, bindings: &Bindings) -> Option<Value> {
@@ -143,8 +172,12 @@ impl Scope {
             Form::Number(number) => i32::try_from(*number)
                 .map_err(|_| expr.span.error("this number is too large").hint("FSP's numbers go up to 2147483647"))?,
             Form::Name(word) => {
-                if !self.globals.wrapped.is_empty() && bindings.iter().all(|(bound, _)| bound != word) {
-                    self.use_global(*word, &expr.span)?;
+                if self.wraps > 0 {
+                    match bindings.iter().rfind(|(bound, _)| bound == word) {
+                        Some(bound) if self.wrapped_arguments.contains(bound) => self.use_wrapped(&expr.span)?,
+                        Some(_) => {}
+                        None => self.use_global(*word, &expr.span)?,
+                    }
                 }
                 return self.lookup(*word, bindings).ok_or_else(|| self.undefined(*word, &expr.span, bindings));
             }
@@ -247,13 +280,15 @@ impl Scope {
 
     /// Notes the use of a constant or a range, whose declaration may have wrapped.
     fn use_global(&mut self, word: Word, span: &Span) -> Result<(), Diagnostic> {
-        if self.globals.wrapped.contains(&word) {
-            if self.exact {
-                let error = span.error(format!("`{}` passes 32 bits where it is declared", span.text()));
-                return Err(error.hint("FSP's numbers go up to 2147483647"));
-            }
-            self.wraps += 1;
+        if self.globals.wrapped.contains(&word) { self.use_wrapped(span) } else { Ok(()) }
+    }
+
+    fn use_wrapped(&mut self, span: &Span) -> Result<(), Diagnostic> {
+        if self.exact {
+            let error = span.error(format!("`{}` passes 32 bits where it is declared or given", span.text()));
+            return Err(error.hint("FSP's numbers go up to 2147483647"));
         }
+        self.wraps += 1;
         Ok(())
     }
 
@@ -304,7 +339,7 @@ impl Scope {
                 let mut members = self.set(&sets[0], bindings)?.to_vec();
                 for other in &sets[1..] {
                     let removed: FxHashSet<_> = self.set(other, bindings)?.iter().copied().collect();
-                    self.labels.work += members.len() + removed.len();
+                    self.work += members.len() + removed.len();
                     members.retain(|label| !removed.contains(label));
                 }
                 Ok(members.into())

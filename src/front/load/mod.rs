@@ -13,8 +13,9 @@ use itertools::{Either, Itertools};
 pub use names::check_names;
 
 use crate::front::fsp::scope::Scope;
+use crate::front::fsp::{Detail, Program};
 use crate::front::pnml::{self, Net, Node};
-use crate::front::property::{Environment, Statement, Symbols, Vocabulary, constrain};
+use crate::front::property::{Environment, Statement, Symbols, Vocabulary, compile};
 use crate::front::source::{Diagnostic, Source, read_bytes};
 use crate::front::syntax::limits::with_deep_stack;
 use crate::model::Network;
@@ -71,17 +72,15 @@ impl Model {
         defines::read(&selection.defines, &mut scope)?;
         scope.declare(&declarations)?;
         let symbols = Symbols::new(&statements, &mut Environment::new(&mut scope))?;
-        let wanted = selection.target.as_deref();
-        let target =
-            crate::front::fsp::compile(source, &declarations, wanted, &mut scope, &|scope, name, bindings| {
-                constrain(&symbols, &mut Environment::new(scope), name, bindings)
-            })?;
+        let program = Arc::new(Program { source: source.clone(), declarations, wanted: selection.target.clone() });
+        let mut target = compile(&program, Detail::default(), &symbols, &mut scope)?;
         defines::refuse_unknown(&selection.defines, &target.parameters, &scope)?;
-        let network = Arc::new(target.network);
-        let vocabulary = Some(Vocabulary::of_processes(network.clone(), &target.actions, target.members));
+        let (name, hidden) = (target.name.clone(), target.hidden.take());
+        let vocabulary = Vocabulary::of_processes(program, target);
+        let (network, vocabulary) = (vocabulary.network.clone(), Some(vocabulary));
         let warnings = std::mem::take(&mut scope.warnings);
         let names = Mutex::new(Names { scope, vocabulary });
-        Ok(Self { target: target.name, network, hidden: target.hidden, warnings, statements, net: None, names })
+        Ok(Self { target: name, network, hidden, warnings, statements, net: None, names })
     }
 
     fn of_net(file: &str, text: &str, selection: &Selection) -> Result<Self, Diagnostic> {

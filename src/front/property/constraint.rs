@@ -11,6 +11,8 @@ use super::environment::{Bindings, Environment, Lowered};
 use super::lowering::Lowering;
 use super::symbols::Symbols;
 use crate::front::fsp::machine::{Action, Edge, Machine, number};
+use crate::front::fsp::scope::Scope;
+use crate::front::fsp::{Detail, Program, Target};
 use crate::front::source::Span;
 use crate::front::syntax::labels::{Label, Word};
 use crate::front::syntax::limits::NODE_COST;
@@ -128,7 +130,7 @@ fn mentioned(formula: &Ltl, events: &mut BTreeSet<EventId>) {
 }
 
 /// The process for the constraint of this name, not yet minimal. Its alphabet is the actions that the formula and its fluents mention.
-pub fn constrain(symbols: &Symbols, env: &mut Environment, name: Word, bindings: &Bindings) -> Lowered<Machine> {
+fn constrain(symbols: &Symbols, env: &mut Environment, name: Word, bindings: &Bindings) -> Lowered<Machine> {
     let expr = symbols.constraints[&name];
     let mut lowering = Lowering::new(env, None, symbols);
     let formula: Ltl = lowering.formula(expr, bindings)?;
@@ -165,4 +167,11 @@ pub fn constrain(symbols: &Symbols, env: &mut Environment, name: Word, bindings:
     }
     let alphabet = events.iter().map(|event| Action::visible(Label(event.0))).collect();
     Ok(Machine { alphabet, edges, size: numbers.len(), ..Machine::default() })
+}
+
+/// Compiles a model, whose `constraint`s are among these symbols.
+pub fn compile(program: &Program, detail: Detail, symbols: &Symbols, scope: &mut Scope) -> Lowered<Target> {
+    program.compile(detail, scope, &|scope, name, bindings| {
+        constrain(symbols, &mut Environment::new(scope), name, bindings)
+    })
 }

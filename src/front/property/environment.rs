@@ -1,6 +1,6 @@
 //! All that properties may ask of a model's constants, ranges, sets and labels.
 
-use crate::front::fsp::places::Roster;
+use crate::front::fsp::places::{Counted, PlaceNames};
 pub use crate::front::fsp::scope::{Bindings, defined_twice};
 use crate::front::fsp::scope::{Expansion, Scope};
 use crate::front::source::{Diagnostic, Span};
@@ -68,11 +68,20 @@ impl<'a> Environment<'a> {
         self.0.family(name, indices, at, bindings)
     }
 
-    /// The places of the local states and counters that a pattern names, possibly with repeats.
-    pub fn places(&mut self, roster: &Roster, pattern: &Pattern, bindings: &Bindings) -> Lowered<Vec<PlaceId>> {
-        let mut found = Vec::new();
-        roster.find(&pattern.pieces, &pattern.span, bindings, self.0, &mut found)?;
-        Ok(found)
+    /// The weight of each place in the count of these local states and counters.
+    pub fn count(
+        &mut self,
+        names: &PlaceNames,
+        patterns: &[Pattern],
+        bindings: &Bindings,
+        counted: &mut Counted,
+    ) -> Lowered<Vec<(PlaceId, i64)>> {
+        names.count(patterns, bindings, self.0, counted)
+    }
+
+    /// Lends the scope for compiling the model once more.
+    pub fn again<T>(&mut self, compile: impl FnOnce(&mut Scope) -> T) -> T {
+        self.0.again(compile)
     }
 
     /// Counts work against the size limit.

@@ -7,6 +7,7 @@ use super::describe::words;
 use super::environment::{Bindings, Environment, Lowered};
 use super::symbols::Symbols;
 use super::vocabulary::{Vocabulary, advise};
+use crate::front::fsp::places::Counted;
 use crate::front::source::{Diagnostic, Span};
 use crate::front::syntax::labels::{Label, Labels, Word};
 use crate::front::syntax::tree::{Expr, Form, Pattern, Piece, Set};
@@ -88,6 +89,7 @@ pub struct Lowering<'a, 'e> {
     /// Each with its text, and whether that has variables.
     pub watched: Vec<(String, Linear, bool)>,
     pub opening: Option<(String, EventSet)>,
+    pub counted: Counted,
     pub depth: usize,
     /// The terms of all the comparisons so far, copies included.
     pub terms: usize,
@@ -107,6 +109,7 @@ impl<'a, 'e> Lowering<'a, 'e> {
             fluent_places,
             watched,
             opening: None,
+            counted: Counted::default(),
             depth: 0,
             terms: 0,
             copied_terms: 0,
@@ -135,8 +138,8 @@ impl<'a, 'e> Lowering<'a, 'e> {
                     (Some(names), Matching::Exact) => names.events.exactly(label),
                 };
                 unknown = unknown.or(found.is_empty().then_some(label));
+                self.env.spend(1 + 2 * found.len(), &pattern.span)?;
                 events.extend(found);
-                self.env.spend(1, &pattern.span)?;
             }
             if let Some(label) = unknown.filter(|_| !self.native || events.len() == before) {
                 self.complain(label, &pattern.span)?;

@@ -14,7 +14,7 @@ mod symbols;
 mod syntax;
 mod vocabulary;
 
-pub(crate) use constraint::constrain;
+pub(crate) use constraint::compile;
 pub(crate) use describe::contest_meaning;
 pub(crate) use environment::Environment;
 pub(crate) use questions::QuestionBuilder;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::constraint::compile;
 use super::describe::{self, describe};
 use super::environment::{Bindings, Environment, Lowered};
 use super::lowering::{Lowering, MOST_WATCHED, binding_note};
@@ -12,11 +13,12 @@ use super::symbols::Symbols;
 use super::syntax::tree::{ProgressSets, Property, PropertyExpr, PropertyKind, Statement, StatementKind};
 use super::vocabulary::{Vocabulary, written};
 use crate::front::Question;
+use crate::front::fsp::Detail;
 use crate::front::source::Source;
 use crate::front::syntax::labels::Label;
 use crate::front::syntax::tree::{Heading, Pattern};
 use crate::front::syntax::{self, Builder, Rule};
-use crate::model::Network;
+use crate::model::{Fairness, Network};
 
 /// Makes the checks of one model.
 pub struct QuestionBuilder<'a> {
@@ -26,7 +28,9 @@ pub struct QuestionBuilder<'a> {
     /// The text of the property files' declarations.
     declarations: Arc<str>,
     fair_choice: bool,
-    observed: FxHashMap<Vec<Label>, Arc<Network>>,
+    /// The networks that tell more apart than the model's own.
+    detailed: FxHashMap<Detail, Arc<Vocabulary>>,
+    observed: FxHashMap<(Detail, Vec<Label>), Arc<Network>>,
 }
 
 impl<'a> QuestionBuilder<'a> {
@@ -43,7 +47,8 @@ impl<'a> QuestionBuilder<'a> {
             symbols,
             declarations,
             fair_choice,
-            observed: FxHashMap::from_iter([(vec![], vocabulary.network.clone())]),
+            detailed: FxHashMap::default(),
+            observed: FxHashMap::default(),
         }
     }
 
@@ -95,6 +100,15 @@ impl<'a> QuestionBuilder<'a> {
         })
     }
 
+    fn detailed(&mut self, detail: &Detail) -> Lowered<Arc<Vocabulary>> {
+        if !self.detailed.contains_key(detail) {
+            let program = self.vocabulary.program.clone().expect("only processes are merged");
+            let target = self.env.again(|scope| compile(&program, detail.clone(), self.symbols, scope))?;
+            self.detailed.insert(detail.clone(), Arc::new(Vocabulary::of_processes(program, target)));
+        }
+        Ok(self.detailed[detail].clone())
+    }
+
     fn written(&mut self, name: String, property: &Property) -> Lowered<Question> {
         self.check(name, property.span.text().into(), property, &Bindings::new())
     }
@@ -103,13 +117,31 @@ impl<'a> QuestionBuilder<'a> {
         let by_default = matches!(property.kind, PropertyKind::Assert(_)) && property.fairness.is_none();
         let (fair_choice, unfair) = (by_default && self.fair_choice, by_default && !self.fair_choice);
         let mut lowering = Lowering::new(&mut self.env, Some(self.vocabulary), self.symbols);
-        let query = lowering.query(property, fair_choice, bindings)?;
+        let mut query = lowering.query(property, fair_choice, bindings)?;
+        let is_fair = property.fairness.is_some_and(|fairness| fairness != Fairness::None);
+        let (mut detail, mut base) = (Detail::default(), &self.vocabulary.network);
+        let detailed;
+        if lowering.counted.is_inexact || is_fair && self.vocabulary.merged_hidden {
+            detail = Detail { merges: false, names: lowering.counted.names };
+            detailed = self.detailed(&detail)?;
+            base = &detailed.network;
+            lowering = Lowering::new(&mut self.env, Some(&detailed), self.symbols);
+            query = lowering.query(property, fair_choice, bindings)?;
+            if lowering.counted.is_inexact {
+                let error =
+                    property.span.error("this counts states of a composite that is one automaton and can reach ERROR");
+                return Err(error.hint("count events instead"));
+            }
+        }
         let Lowering { fluents, mut watched, opening, .. } = lowering;
         if watched.len() > MOST_WATCHED {
             watched.retain(|&(_, _, bound)| !bound);
         }
-        let base = &self.vocabulary.network;
-        let network = self.observed.entry(fluents.iter().map(|fluent| fluent.name).collect()).or_insert_with(|| {
+        let key = (detail, fluents.iter().map(|fluent| fluent.name).collect());
+        let network = self.observed.entry(key).or_insert_with(|| {
+            if fluents.is_empty() {
+                return base.clone();
+            }
             let mut network = Network::clone(base);
             for fluent in &fluents {
                 network.add_automaton(fluent.automaton(self.env.labels()));

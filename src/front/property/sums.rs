@@ -1,6 +1,5 @@
 //! Lowers arithmetic to linear sums, exactly: nothing here wraps.
 
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::environment::{Bindings, Lowered};
@@ -185,14 +184,8 @@ impl Lowering<'_, '_> {
                 Linear { counts: events.iter().map(|event| (event, 1)).collect(), ..Linear::default() }
             }
             ExprKind::Tokens(patterns) => {
-                let names = self.names(span)?;
-                let places: Vec<_> =
-                    patterns.iter().map(|one| names.places(one, bindings, self.env)).flatten_ok().try_collect()?;
-                self.env.spend(4 * places.len(), span)?;
-                Linear {
-                    tokens: places.into_iter().sorted_unstable().dedup().map(|place| (place, 1)).collect(),
-                    ..Linear::default()
-                }
+                let tokens = self.names(span)?.places(patterns, bindings, self.env, &mut self.counted)?;
+                Linear { tokens, ..Linear::default() }
             }
             ExprKind::Name(_) if span.text() == "time" => return Ok(TimedSum { time: 1, ..TimedSum::default() }),
             ExprKind::Name(pattern) => {

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::environment::{Bindings, Environment, Lowered};
-use crate::front::fsp::Member;
-use crate::front::fsp::machine::Action;
-use crate::front::fsp::places::Roster;
+use crate::front::fsp::places::{Counted, Member, PlaceNames};
+use crate::front::fsp::{Program, Target};
 use crate::front::source::Diagnostic;
 use crate::front::syntax::labels::{Index, Label, Labels, exactly};
 use crate::front::syntax::tree::Pattern;
@@ -54,24 +53,31 @@ pub struct Vocabulary {
     pub events: Index<EventId>,
     /// The labels that inner hiding has taken away.
     pub hidden: Index<()>,
+    /// Hidden actions have been taken for one another, which fairness would notice.
+    pub merged_hidden: bool,
+    /// What it was compiled from, unless it is a net.
+    pub program: Option<Arc<Program>>,
     places: Places,
 }
 
 #[derive(Debug)]
 enum Places {
     Net(Index<PlaceId>),
-    /// The roster is made when first needed.
-    Processes(Vec<Member>, std::sync::OnceLock<Roster>),
+    /// The names are gathered when first needed.
+    Processes(Vec<Member>, std::sync::OnceLock<PlaceNames>),
 }
 
 impl Vocabulary {
-    pub fn of_processes(network: Arc<Network>, actions: &[Action], members: Vec<Member>) -> Self {
+    pub fn of_processes(program: Arc<Program>, target: Target) -> Self {
+        let Target { network, actions, members, merged_hidden, .. } = target;
         let visible = actions.iter().zip(network.event_ids()).filter(|(action, _)| !action.is_hidden());
         Self {
             events: visible.map(|(action, event)| (action.label, event)).collect(),
             hidden: actions.iter().filter(|action| action.is_hidden()).map(|action| (action.label, ())).collect(),
             places: Places::Processes(members, <_>::default()),
-            network,
+            merged_hidden,
+            program: Some(program),
+            network: Arc::new(network),
         }
     }
 
@@ -95,29 +101,40 @@ impl Vocabulary {
         Self {
             events: index(network.events().iter().map(|event| &event.name).zip(network.event_ids()), events, labels),
             hidden: Index(Vec::new()),
+            merged_hidden: false,
+            program: None,
             places: Places::Net(index(own_places, places, labels)),
             network,
         }
     }
 
-    /// The places that a name in `at` or `tokens` stands for, possibly with repeats.
-    pub fn places(&self, pattern: &Pattern, bindings: &Bindings, env: &mut Environment) -> Lowered<Vec<PlaceId>> {
+    /// The weight of each place in `at` or `tokens` of these names.
+    pub fn places(
+        &self,
+        patterns: &[Pattern],
+        bindings: &Bindings,
+        env: &mut Environment,
+        counted: &mut Counted,
+    ) -> Lowered<Vec<(PlaceId, i64)>> {
         let index = match &self.places {
             Places::Net(index) => index,
-            Places::Processes(members, roster) => {
-                let roster = roster.get_or_init(|| Roster::new(members, env.labels_mut()));
-                return env.places(roster, pattern, bindings);
+            Places::Processes(members, names) => {
+                let names = names.get_or_init(|| PlaceNames::new(members, env.labels_mut()));
+                return env.count(names, patterns, bindings, counted);
             }
         };
         let mut found = Vec::new();
-        for (label, _) in env.expand(pattern, bindings)? {
-            let places = index.closest(label, env.labels_mut());
-            if places.is_empty() {
-                let error = pattern.span.error(format!("no place is called `{}`", env.labels().text(label)));
-                return Err(advise(index, error, label, env.labels()));
+        for pattern in patterns {
+            for (label, _) in env.expand(pattern, bindings)? {
+                let places = index.closest(label, env.labels());
+                if places.is_empty() {
+                    let error = pattern.span.error(format!("no place is called `{}`", env.labels().text(label)));
+                    return Err(advise(index, error, label, env.labels()));
+                }
+                env.spend(4 * places.len(), &pattern.span)?;
+                found.extend(places);
             }
-            found.extend(places);
         }
-        Ok(found)
+        Ok(found.into_iter().sorted_unstable().dedup().map(|place| (place, 1)).collect())
     }
 }

@@ -6,7 +6,6 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::limits::NODE_COST;
 use crate::model::index_type;
 
 index_type!(
@@ -55,8 +54,6 @@ pub struct Labels {
     nodes: Vec<Node>,
     /// The children of labels with more than `FEW`; the others are found along their list.
     children: FxHashMap<(Label, Segment), Label>,
-    /// Steps taken and room used, in the units of `limits::WORK`.
-    pub work: usize,
 }
 
 const FEW: usize = 6;
@@ -65,7 +62,7 @@ impl Default for Labels {
     fn default() -> Self {
         let none = Label::EMPTY;
         let root = Node { parent: none, segment: Segment::Number(0), first_child: none, next_sibling: none };
-        Self { words: vec![], word_numbers: <_>::default(), nodes: vec![root], children: <_>::default(), work: 0 }
+        Self { words: vec![], word_numbers: <_>::default(), nodes: vec![root], children: <_>::default() }
     }
 }
 
@@ -79,13 +76,17 @@ impl Labels {
         })
     }
 
+    /// How many labels there are.
+    pub fn count(&self) -> usize {
+        self.nodes.len()
+    }
+
     pub fn spelling(&self, word: Word) -> &str {
         &self.words[word.index()]
     }
 
     /// The label with one more segment.
     pub fn child(&mut self, parent: Label, segment: Segment) -> Label {
-        self.work += 1;
         let (mut last, mut next) = (Label::EMPTY, self.nodes[parent.index()].first_child);
         let mut seen = 0;
         while next != Label::EMPTY && seen < FEW {
@@ -101,7 +102,6 @@ impl Labels {
                 return known;
             }
         }
-        self.work += NODE_COST;
         self.nodes.push(Node { parent, segment, first_child: Label::EMPTY, next_sibling: next });
         match last {
             Label::EMPTY => self.nodes[parent.index()].first_child = label,
@@ -248,14 +248,12 @@ pub fn exactly<T: Copy>(entries: &[(Label, T)], label: Label) -> impl Iterator<I
 
 impl<T: Copy> Index<T> {
     /// What has a label that begins with this one.
-    pub fn under(&self, label: Label, labels: &mut Labels) -> Vec<T> {
-        let found = labels.extensions(label).flat_map(|longer| exactly(&self.0, longer)).collect_vec();
-        labels.work += 2 * found.len();
-        found
+    pub fn under(&self, label: Label, labels: &Labels) -> Vec<T> {
+        labels.extensions(label).flat_map(|longer| exactly(&self.0, longer)).collect()
     }
 
     /// What has this very label, or failing that, one that begins with it.
-    pub fn closest(&self, label: Label, labels: &mut Labels) -> Vec<T> {
+    pub fn closest(&self, label: Label, labels: &Labels) -> Vec<T> {
         Some(self.exactly(label)).filter(|found| !found.is_empty()).unwrap_or_else(|| self.under(label, labels))
     }
 

@@ -1,11 +1,8 @@
 //! Files as people save them, and files that are past all reason.
 
 use itertools::Itertools;
-use proptest::prelude::*;
 
-use super::load;
-use crate::random::{mutations, seeded};
-use crate::support::{Scratch, project};
+use crate::support::Scratch;
 
 const CLEAN: &str = "// caf\u{e9}\nP = (a -> b -> P). // x\ncheck Lead = always count(a) <= count(b)\n";
 
@@ -51,51 +48,5 @@ fn input_past_all_reason_gets_a_located_error_under_a_memory_cap() {
         let finished =
             Scratch::with("m.lts", &text).shell("ulimit -v 1000000; quipu check m.lts").exits(2).says("m.lts:");
         assert!(finished.stderr.replace(',', "").contains(cause), "{text:.60}: {}", finished.stderr);
-    }
-}
-
-#[test]
-fn a_syntax_error_has_its_line_and_a_hint_in_the_users_words() {
-    let message = load("P = (a -> b -> P)\nQ = (c -> Q).").err().unwrap().to_string();
-    assert!(
-        message.contains("m:2:1") && message.contains("Q = (c -> Q).") && message.contains("with `.`"),
-        "{message}"
-    );
-}
-
-#[test]
-fn likely_slips_get_a_warning() {
-    let cases = [
-        ("P = (open -> P). property Q = (opne -> Q).", "only the property `Q` mentions `opne`"),
-        ("P = (acquire -> P). Q = (aquire -> Q).", "but another process has"),
-        ("P = (a -> P | b -> P). Q = (a -> Q) + {b}.", "`b` can never happen"),
-        ("P = C[0], C[i:0..1] = (up -> C[i+1]).", "C[2]"),
-    ];
-    for (text, warning) in cases {
-        let warnings = super::model(text).warnings().iter().join("\n");
-        assert_eq!(warnings.matches(warning).count().min(1), 1, "{text}: {warnings}");
-    }
-    assert_eq!(
-        super::model("P = (a -> P), U = (b -> V).").warnings().iter().filter(|one| one.message.contains("`V`")).count(),
-        0
-    );
-}
-
-fn damaged_cases() -> impl Strategy<Value = Vec<u8>> {
-    let names = ["dispatcher", "elevator", "lift", "mutex", "worker_pool", "gas_station", "readers_writers_counters"];
-    let read = |name| std::fs::read_to_string(project(&format!("cases/{name}"))).unwrap();
-    let ring = read("token_ring.lts".into()) + &read("token_ring.checks".into());
-    let texts = names.into_iter().map(|name| read(format!("{name}.lts"))).chain([ring]);
-    let code = texts.map(|text| text.lines().filter(|line| !line.starts_with("//")).join("\n"));
-    proptest::sample::select(code.collect_vec()).prop_flat_map(mutations)
-}
-
-proptest! {
-    #![proptest_config(seeded(1500))]
-
-    #[test]
-    fn a_damaged_model_is_read_or_gets_a_located_error(bytes in damaged_cases()) {
-        let read = load(&String::from_utf8_lossy(&bytes)).and_then(|model| model.checks(&[], &[]));
-        prop_assert!(read.as_ref().err().is_none_or(|error| error.span.is_some()), "{:?}", read.err());
     }
 }

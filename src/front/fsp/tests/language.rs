@@ -1,23 +1,22 @@
 //! What FSP means, case by case. `3/4` is three states and four transitions.
 
 use itertools::Itertools;
-use quipu::front::load::{Model, Selection};
-use quipu::front::source::Source;
 
-use super::{census, model, targeting};
+use super::{load_with, model, options};
+use crate::Design;
 
-fn shape(model: &Model) -> String {
-    let found = census(model);
+fn shape(model: &Design) -> String {
+    let found = model.explore(&options()).unwrap();
     let (deadlock, error) = (if found.deadlock { " deadlock" } else { "" }, if found.error { " error" } else { "" });
     format!("{}/{}{deadlock}{error}", found.states, found.transitions)
 }
 
-fn events(model: &Model) -> String {
-    model.network().events().iter().filter(|event| !event.internal).map(|event| &event.name).sorted().join(" ")
+fn events(model: &Design) -> String {
+    model.model().network().events().iter().filter(|event| !event.internal).map(|event| &event.name).sorted().join(" ")
 }
 
 #[track_caller]
-fn expect(observe: fn(&Model) -> String, common: &str, cases: &[(&str, &str)]) {
+fn expect(observe: fn(&Design) -> String, common: &str, cases: &[(&str, &str)]) {
     let found = cases.iter().map(|&(text, wanted)| (text, wanted, observe(&model(&format!("{common}\n{text}")))));
     let faults = found.filter(|(_, wanted, found)| wanted != found).collect_vec();
     assert!(faults.is_empty(), "{faults:#?}");
@@ -230,20 +229,16 @@ fn one_copy_does_each_event() {
 #[test]
 fn the_target_is_the_last_composite_or_all_processes() {
     let text = "P = (a -> P). Q = (b -> Q). ||S = P. ||T = Q.";
-    assert_eq!(model(text).target(), "T");
-    assert_eq!(events(&Model::from_source(Source::new("m", text), &targeting("P")).unwrap()), "a");
+    assert_eq!(model(text).model().target(), "T");
+    assert_eq!(events(&load_with(text, "P").unwrap()), "a");
     let together = model("P = (a -> P). Q = (b -> Q).");
-    assert_eq!((together.target(), events(&together).as_str()), ("DEFAULT", "a b"));
+    assert_eq!((together.model().target(), events(&together).as_str()), ("DEFAULT", "a b"));
 }
 
 #[test]
 fn defines_replace_constants_and_parameters_of_the_target() {
     let text = "const N = 1 const M = N + 1 P(K=0) = (a[K] -> P). ||S(K=5) = ([M][K]:P).";
-    let with = |defines: &[(&str, &str)]| {
-        let defines = defines.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        Model::from_source(Source::new("m", text), &Selection { target: None, defines })
-    };
-    assert_eq!(events(&with(&[("N", "2*3"), ("K", "-1")]).unwrap()), "7.-1.a.0");
-    assert!(with(&[("n", "2")]).err().unwrap().message.contains("`n`"));
-    assert!(with(&[("N", "two")]).is_err());
+    assert_eq!(events(&load_with(text, "N=2*3 K=-1").unwrap()), "7.-1.a.0");
+    assert!(load_with(text, "n=2").err().unwrap().message.contains("`n`"));
+    assert!(load_with(text, "N=two").is_err());
 }

@@ -1,19 +1,23 @@
 //! Other people's models, with LTSA's answers.
 
-use itertools::Itertools;
-use quipu::front::load::{Model, Selection};
+use std::collections::BTreeMap;
 
-use super::{answers, census, targeting};
-use crate::support::{Record, project, records};
+use itertools::Itertools;
+
+use super::{answers, options};
+use crate::{Design, Diagnostic, Questions, Selection};
+
+type Record = BTreeMap<String, String>;
+
+const CORPUS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/corpus/fsp");
 
 fn table(name: &str) -> Vec<Record> {
-    records(&std::fs::read_to_string(project("../shared/corpus/fsp").join(name)).unwrap())
+    csv::Reader::from_path(format!("{CORPUS}/{name}")).unwrap().deserialize().map(Result::unwrap).collect()
 }
 
-fn open(row: &Record) -> Model {
-    let selection = row.get("target").map_or_else(Selection::default, |target| targeting(target));
-    let path = project("../shared/corpus/fsp").join(&row["file"]);
-    Model::open(path, &selection).unwrap_or_else(|error| panic!("{error}"))
+fn open(row: &Record) -> Result<Design, Diagnostic> {
+    let selection = Selection { target: row.get("target").cloned(), ..Selection::default() };
+    Design::open(format!("{CORPUS}/{}", row["file"]), &selection)
 }
 
 #[test]
@@ -21,7 +25,7 @@ fn open(row: &Record) -> Model {
 fn every_target_has_the_states_that_ltsa_finds() {
     let rows = table("expected.csv");
     let faults = rows.iter().filter_map(|row| {
-        let (found, yes) = (census(&open(row)), |truth| if truth { "yes" } else { "no" });
+        let (found, yes) = (open(row).unwrap().explore(&options()).unwrap(), |truth| if truth { "yes" } else { "no" });
         let found = format!("{} {} {} {}", found.states, found.transitions, yes(found.deadlock), yes(found.error));
         let wanted = ["states", "transitions", "deadlock", "error"].map(|column| row[column].as_str()).join(" ");
         (found != wanted).then(|| format!("{} {}: {found}, not {wanted}", row["file"], row["target"]))
@@ -36,11 +40,12 @@ fn progress_and_assert_have_the_verdicts_that_ltsa_gives() {
     let rows = table("liveness.csv");
     let mut faults = Vec::new();
     for rows in rows.chunk_by(|a, b| (&a["file"], &a["target"]) == (&b["file"], &b["target"])) {
-        let model = open(&rows[0]);
-        let (fair, unfair) = (model.checks(&[], &[]).unwrap(), model.checks_without_fair_choice(&[], &[]).unwrap());
+        let model = open(&rows[0]).unwrap();
+        let [fair, unfair] = [false, true]
+            .map(|no_fair_choice| model.checks(&Questions { no_fair_choice, ..Questions::default() }).unwrap());
         let checks = rows.iter().map(|row| {
             if row["kind"] == "default_progress" {
-                return model.checks(&[], &["progress".into()]).unwrap().remove(0);
+                return model.checks(&Questions::of(["progress"])).unwrap().remove(0);
             }
             let mut declared = if row["fair_choice"] == "on" { &fair } else { &unfair }.iter();
             let named = declared.find(|check| {
@@ -48,7 +53,8 @@ fn progress_and_assert_have_the_verdicts_that_ltsa_gives() {
             });
             named.unwrap_or_else(|| panic!("no check for {row:?}")).clone()
         });
-        let wrong = rows.iter().zip(answers(checks.collect())).filter(|(row, answer)| row["verdict"] != *answer);
+        let wrong =
+            rows.iter().zip(answers(&model, checks.collect())).filter(|(row, answer)| row["verdict"] != *answer);
         faults.extend(wrong.map(|(row, answer)| format!("{}: {answer}", row.values().join(" "))));
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
@@ -57,10 +63,9 @@ fn progress_and_assert_have_the_verdicts_that_ltsa_gives() {
 #[test]
 #[ignore = "needs ../shared"]
 fn what_ltsa_rejects_gets_a_located_error_or_is_accepted_on_purpose() {
-    let accepted = table("rejected.csv").into_iter().filter(|row| {
-        let read = Model::open(project("../shared/corpus/fsp").join(&row["file"]), &Selection::default());
-        read.inspect_err(|error| assert!(error.span.is_some(), "{error}")).is_ok()
-    });
+    let accepted = table("rejected.csv")
+        .into_iter()
+        .filter(|row| open(row).inspect_err(|error| assert!(error.span.is_some(), "{error}")).is_ok());
     // Curly quotes, a variable that is bound again, and ranges that use an earlier variable.
     let on_purpose = ["Filmina_3-msj_rendezvous", "blackbox-input15", "blackbox-input2", "src-input"];
     for (row, name) in accepted.zip_eq(on_purpose) {
