@@ -3,6 +3,7 @@
 pub mod explicit;
 pub mod flow;
 pub mod formulas;
+pub mod instances;
 pub mod reduce;
 pub mod replay;
 pub mod walk;

@@ -1,7 +1,7 @@
 //! What the portfolio asks of a strategy, and what it gives one to work with.
 
 use super::{Budget, Facts, Ledger, Outcome};
-use crate::model::Check;
+use crate::model::{Check, Feature};
 
 /// One way to look for runs or proofs.
 pub trait Strategy: Send + Sync {
@@ -9,6 +9,9 @@ pub trait Strategy: Send + Sync {
     fn name(&self) -> &'static str;
 
     fn takes(&self, check: &Check) -> Fit;
+
+    /// Whether it is right for networks with this feature. Answer by an exhaustive `match`.
+    fn supports(&self, feature: Feature) -> bool;
 
     /// Whether one run serves all the checks of a network, as a state search does. If not, each
     /// check has a run of its own.

@@ -18,10 +18,12 @@ pub struct LocalArc {
 pub enum Copies {
     #[default]
     One,
-    /// A fixed number, at least 1.
+    /// A fixed number.
     Many(i64),
     /// Every number from 1 up, chosen separately for each such automaton.
     Any,
+    /// As many as `Network::derived` or `Network::parameters` says of its first state. It may be 0.
+    Derived,
 }
 
 /// What an automaton is for.

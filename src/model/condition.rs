@@ -16,6 +16,34 @@ pub struct Linear {
 }
 
 impl Linear {
+    pub fn constant(constant: i64) -> Self {
+        Self { constant, ..Self::default() }
+    }
+
+    /// The tokens in one place.
+    pub fn of_place(place: PlaceId) -> Self {
+        Self { tokens: vec![(place, 1)], ..Self::default() }
+    }
+
+    /// `self + weight * other`, unless a number outgrows its limit.
+    pub fn plus(&self, weight: i64, other: &Self) -> Option<Self> {
+        fn added<K: Ord + Copy>(own: &[(K, i64)], weight: i64, other: &[(K, i64)]) -> Option<Vec<(K, i64)>> {
+            let mut terms = own.to_vec();
+            for &(key, factor) in other {
+                terms.push((key, i32::try_from(factor.checked_mul(weight)?).ok()?.into()));
+            }
+            merge_terms(&mut terms);
+            terms.iter().all(|term| i32::try_from(term.1).is_ok()).then_some(terms)
+        }
+        let constant = self
+            .constant
+            .checked_add(other.constant.checked_mul(weight)?)
+            .filter(|sum| sum.unsigned_abs() < 1 << 62)?;
+        let (counts, tokens) =
+            (added(&self.counts, weight, &other.counts)?, added(&self.tokens, weight, &other.tokens)?);
+        Some(Self { counts, tokens, constant })
+    }
+
     /// The same sum with its terms sorted, merged and non-zero, as engines expect them.
     pub fn normalised(mut self) -> Self {
         merge_terms(&mut self.counts);
@@ -26,16 +54,22 @@ impl Linear {
     /// The sum with every sign changed.
     pub fn negated(&self) -> Self {
         Self {
-            counts: self.counts.iter().map(|&(event, weight)| (event, -weight)).collect(),
-            tokens: self.tokens.iter().map(|&(place, weight)| (place, -weight)).collect(),
-            constant: -self.constant,
+            counts: self.counts.iter().map(|&(event, weight)| (event, weight.strict_neg())).collect(),
+            tokens: self.tokens.iter().map(|&(place, weight)| (place, weight.strict_neg())).collect(),
+            constant: self.constant.strict_neg(),
         }
     }
 
     pub fn value(&self, at: &impl Valuation) -> i128 {
         let counts = self.counts.iter().map(|&(event, weight)| i128::from(weight) * i128::from(at.count(event)));
-        let tokens = self.tokens.iter().map(|&(place, weight)| i128::from(weight) * i128::from(at.tokens(place)));
-        i128::from(self.constant) + counts.sum::<i128>() + tokens.sum::<i128>()
+        counts.fold(self.tokens_value(&|place| at.tokens(place)), i128::strict_add)
+    }
+
+    /// The value without the counts of events.
+    #[inline]
+    pub fn tokens_value(&self, tokens: &impl Fn(PlaceId) -> i64) -> i128 {
+        let terms = self.tokens.iter().map(|&(place, weight)| i128::from(weight) * i128::from(tokens(place)));
+        terms.fold(self.constant.into(), i128::strict_add)
     }
 }
 
@@ -45,7 +79,7 @@ pub fn merge_terms<K: Ord + Copy>(terms: &mut Vec<(K, i64)>) {
     terms.dedup_by(|later, kept| {
         let same = later.0 == kept.0;
         if same {
-            kept.1 += later.1;
+            kept.1 = kept.1.strict_add(later.1);
         }
         same
     });
@@ -91,7 +125,7 @@ impl Condition {
 
     /// `sum >= least`, normalised.
     pub fn at_least(sum: Linear, least: i64) -> Self {
-        let sum = Linear { constant: sum.constant - least, ..sum }.normalised();
+        let sum = Linear { constant: sum.constant.strict_sub(least), ..sum }.normalised();
         if sum.counts.is_empty() && sum.tokens.is_empty() {
             Self::constant(sum.constant >= 0)
         } else {
@@ -152,6 +186,22 @@ impl Condition {
         }
     }
 
+    /// The truth of a guard or an assumption, whose atoms compare tokens.
+    pub fn holds_of_tokens(&self, tokens: &impl Fn(PlaceId) -> i64) -> bool {
+        self.holds_if(&mut |sum| sum.tokens_value(tokens) >= 0)
+    }
+
+    /// The truth of a guard or an assumption, given that of each comparison. No comparison is
+    /// negated, so it is true wherever at least these are.
+    pub fn holds_if(&self, is_true: &mut impl FnMut(&Linear) -> bool) -> bool {
+        match self {
+            Self::NonNegative(sum) => is_true(sum),
+            Self::All(parts) => parts.iter().all(|part| part.holds_if(is_true)),
+            Self::Any(parts) => parts.iter().any(|part| part.holds_if(is_true)),
+            Self::Enabled(_) | Self::Stuck | Self::Failed | Self::Not(_) => unreachable!("it only compares tokens"),
+        }
+    }
+
     /// The same connectives over replaced atoms, with constants folded.
     pub fn map_atoms(&self, replace: &mut impl FnMut(&Self) -> Self) -> Self {
         match self {
@@ -179,6 +229,12 @@ impl Condition {
     /// Whether it depends on event counts and not on the state alone.
     pub fn has_counts(&self) -> bool {
         self.atoms().any(|atom| matches!(atom, Self::NonNegative(sum) if !sum.counts.is_empty()))
+    }
+}
+
+impl Default for Condition {
+    fn default() -> Self {
+        Self::TRUE
     }
 }
 

@@ -21,7 +21,7 @@ pub(super) fn leaving(network: &Network, condition: &Condition) -> Option<Vec<Ev
                 let in_state = condition.map_atoms(&mut |atom| match atom {
                     Condition::NonNegative(sum) => {
                         let weight = sum.tokens.iter().find(|term| Some(term.0) == place).map_or(0, |term| term.1);
-                        Condition::constant(sum.constant + weight >= 0)
+                        Condition::constant(sum.constant.strict_add(weight) >= 0)
                     }
                     _ => atom.clone(),
                 });
@@ -33,6 +33,9 @@ pub(super) fn leaving(network: &Network, condition: &Condition) -> Option<Vec<Ev
 
 /// The events that put a token in one of these places while all are empty.
 fn filling(network: &Network, places: &FxHashSet<PlaceId>) -> Option<Vec<EventId>> {
+    if network.events().iter().flat_map(|event| &event.transfers).any(|transfer| places.contains(&transfer.place)) {
+        return None;
+    }
     let raises = |&event: &EventId| {
         network.event(event).effects.iter().any(|effect| effect.change > 0 && places.contains(&effect.counter))
     };

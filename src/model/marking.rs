@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::{AutomatonId, Copies, Effect, EventId, Network, Participant, PlaceId, Role, StateId};
+use super::{AutomatonId, Effect, EventId, Network, Participant, PlaceId, Role, StateId};
 
 /// What one participant does in a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,7 +27,7 @@ impl Step {
         self.moves.iter().any(|local| local.to == StateId::ERROR)
     }
 
-    /// What the step asks of each place and does to it, local states included.
+    /// What the step asks of each place and does to it, local states included, guard and transfers aside.
     pub fn effects<'a>(&'a self, network: &'a Network) -> impl Iterator<Item = Effect> + Clone + 'a {
         let moves = network.participants(self.event).iter().zip(&self.moves).flat_map(|(participant, local)| {
             let effect = |state, at_least, change| Effect {
@@ -59,18 +59,7 @@ pub struct Marking {
 impl Marking {
     /// The initial state. A parameter that is not given has its least value.
     pub fn initial(network: &Network, parameters: &[(PlaceId, i64)]) -> Self {
-        let mut tokens: Vec<_> = network.counters().iter().map(|counter| counter.initial).collect();
-        tokens.resize(network.place_count(), 0);
-        for id in network.automaton_ids() {
-            tokens[network.place_of(id, StateId::INITIAL).index()] = match network.automaton(id).copies {
-                Copies::One | Copies::Any => 1,
-                Copies::Many(size) => size,
-            };
-        }
-        for parameter in network.parameters() {
-            let given = parameters.iter().find(|&&(place, _)| place == parameter.place);
-            tokens[parameter.place.index()] = given.map_or(parameter.least, |&(_, value)| value.max(parameter.least));
-        }
+        let tokens = network.initial_tokens(parameters);
         Self { tokens, current: vec![StateId::INITIAL; network.automata().len()], failed: false }
     }
 
@@ -93,11 +82,12 @@ impl Marking {
         )
     }
 
-    /// Whether every participant and counter allows the event, priority aside.
+    /// Whether every participant and counter and its guard allow the event, priority aside.
     pub fn is_possible(&self, network: &Network, event: EventId) -> bool {
         !self.failed
             && network.event(event).effects.iter().all(|effect| effect.allows(self.tokens[effect.counter.index()]))
             && network.participants(event).iter().all(|participant| self.moves(network, participant).next().is_some())
+            && network.event(event).guard.holds_of_tokens(&|place| self.tokens[place.index()])
     }
 
     /// Whether the event can be the next step.
@@ -139,36 +129,64 @@ impl Marking {
                 .all(|(participant, local)| self.moves(network, participant).contains(local))
     }
 
-    /// Takes an allowed step.
+    /// Takes an allowed step. It panics if a count outgrows 64 bits.
     pub fn apply(&mut self, network: &Network, step: &Step) {
-        for effect in &network.event(step.event).effects {
-            self.tokens[effect.counter.index()] += effect.change;
-        }
-        for (participant, local) in network.participants(step.event).iter().zip(&step.moves) {
-            self.shift(network, participant.automaton, local.from, local.to);
-        }
-        self.failed = step.fails();
+        self.try_apply(network, step).expect("a count is past 64 bits");
     }
 
-    /// Takes back the step that was applied last.
+    /// Takes an allowed step. If a count outgrows 64 bits, it gives `None` and leaves a marking of no use.
+    #[must_use]
+    pub fn try_apply(&mut self, network: &Network, step: &Step) -> Option<()> {
+        let (event, movers) = (network.event(step.event), network.participants(step.event).iter().zip(&step.moves));
+        for (participant, local) in movers.clone() {
+            self.leave(network, participant.automaton, local.from);
+        }
+        if !event.transfers.is_empty() {
+            let sum = |sources: &[PlaceId]| {
+                sources.iter().try_fold(0i64, |sum, one| sum.checked_add(self.tokens[one.index()]))
+            };
+            let sums: Vec<_> = event.transfers.iter().map(|transfer| sum(&transfer.sources)).collect::<Option<_>>()?;
+            for (transfer, sum) in event.transfers.iter().zip(sums) {
+                self.tokens[transfer.place.index()] = sum;
+            }
+        }
+        for (participant, local) in movers {
+            self.enter(network, participant.automaton, local.to);
+        }
+        for effect in &event.effects {
+            let tokens = &mut self.tokens[effect.counter.index()];
+            *tokens = tokens.checked_add(effect.change)?;
+        }
+        self.failed = step.fails();
+        Some(())
+    }
+
+    /// Takes back the step that was applied last, which must have no transfers.
     pub fn undo(&mut self, network: &Network, step: &Step) {
-        for effect in &network.event(step.event).effects {
+        let event = network.event(step.event);
+        assert!(event.transfers.is_empty(), "a transfer cannot be undone");
+        for effect in &event.effects {
             self.tokens[effect.counter.index()] -= effect.change;
         }
         for (participant, local) in network.participants(step.event).iter().zip(&step.moves) {
-            self.shift(network, participant.automaton, local.to, local.from);
+            self.leave(network, participant.automaton, local.to);
+            self.enter(network, participant.automaton, local.from);
         }
         self.failed = false;
     }
 
-    fn shift(&mut self, network: &Network, automaton: AutomatonId, from: StateId, to: StateId) {
-        if from != StateId::ERROR {
-            self.tokens[network.place_of(automaton, from).index()] -= 1;
+    fn leave(&mut self, network: &Network, automaton: AutomatonId, state: StateId) {
+        if state != StateId::ERROR {
+            self.tokens[network.place_of(automaton, state).index()] -= 1;
         }
-        if to != StateId::ERROR {
-            self.tokens[network.place_of(automaton, to).index()] += 1;
+    }
+
+    /// No more processes can be in a state than there are, so this count fits.
+    fn enter(&mut self, network: &Network, automaton: AutomatonId, state: StateId) {
+        if state != StateId::ERROR {
+            self.tokens[network.place_of(automaton, state).index()] += 1;
             if network.automaton(automaton).is_single() {
-                self.current[automaton.index()] = to;
+                self.current[automaton.index()] = state;
             }
         }
     }

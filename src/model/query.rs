@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Condition, Ctl, EventId, EventSet, Linear, LtlQuery, Network, Progress};
+use super::{Condition, Ctl, EventId, EventSet, Feature, Linear, LtlQuery, Network, Progress};
 
 /// A stretch of a run: any number of steps, then one of `last` if that is given.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,9 +32,9 @@ impl Interval {
 pub enum Fairness {
     #[default]
     None,
-    /// An event that stays enabled for good happens infinitely often.
+    /// An action that stays enabled for good happens infinitely often.
     Weak,
-    /// An event that is enabled infinitely often happens infinitely often.
+    /// An action that is enabled infinitely often happens infinitely often.
     Strong,
 }
 
@@ -146,5 +146,16 @@ pub struct Check {
 impl Check {
     pub fn new(network: Arc<Network>, query: Query) -> Self {
         Self { network, query }
+    }
+
+    /// The features of the network that matter to the query.
+    pub fn features(&self) -> Vec<Feature> {
+        let is_fair =
+            |scenario: &Scenario| scenario.lasso.as_ref().is_some_and(|lasso| lasso.fairness != Fairness::None);
+        let assumes_fairness = match &self.query {
+            Query::Ltl(query) => query.fair_choice || query.fairness != Fairness::None,
+            query => query.scenarios().iter().any(is_fair),
+        };
+        self.network.features().into_iter().filter(|&feature| feature != Feature::Actions || assumes_fairness).collect()
     }
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::schedule::{Task, Team};
 use super::{Board, Engine, Options};
 use crate::engine::{
-    Budget, Context, FactBase, Fit, Ledger, Means, Outcome, Portfolio, Strategy, flow, formulas, reduced, search, walks,
+    Budget, Context, FactBase, Fit, Ledger, Means, Outcome, Portfolio, Strategy, flow, formulas, instances, reduced,
+    search, walks,
 };
 use crate::model::Check;
 
@@ -22,20 +23,21 @@ const GROWTH: u32 = 4;
 /// Every strategy. Under `auto`, walks go first since they settle most checks that have a trace, and
 /// then the flow engine, whose first program settles most of the rest.
 fn strategies(options: &Options) -> Vec<Entry> {
-    use Engine::{Flow, Reach};
+    use Engine::{Auto, Flow, Reach};
     vec![
         Entry::new(walks::Walks, Reach).weight(1).answers(Means::Walk),
         Entry::new(flow::Prover::new(options.flow.clone()), Flow).weight(4).delay(1).answers(Means::Flow),
         Entry::new(formulas::Simplification, Flow).weight(1),
         Entry::new(search::Search, Reach).weight(2).delay(4).answers(Means::Search),
         Entry::new(reduced::ReducedSearch, Reach).weight(2).delay(4),
+        Entry::new(instances::Instances, Auto).weight(1).delay(4),
     ]
 }
 
 /// A strategy's place in the plan.
 struct Entry {
     strategy: Box<dyn Strategy>,
-    /// The `--engine` that it belongs to.
+    /// The `--engine` that it belongs to; `Auto` for one that serves them all.
     engine: Engine,
     /// Its share of the time.
     weight: u32,
@@ -76,7 +78,7 @@ impl Plan {
     }
 
     fn is_chosen(&self, entry: &Entry) -> bool {
-        self.engine == Engine::Auto || self.engine == entry.engine
+        [self.engine, entry.engine].contains(&Engine::Auto) || self.engine == entry.engine
     }
 
     /// A team for each chosen strategy. What a strategy lacks for a check is noted on the board.
@@ -104,13 +106,23 @@ impl Plan {
     }
 }
 
+fn fit(strategy: &dyn Strategy, check: &Check) -> Fit {
+    let fit = strategy.takes(check);
+    if fit == Fit::Yes
+        && let Some(feature) = check.features().into_iter().find(|&feature| !strategy.supports(feature))
+    {
+        return Fit::Lacks(format!("{} cannot take {feature}", strategy.name()));
+    }
+    fit
+}
+
 /// The checks that a strategy takes, in the groups that it works on at once.
 fn batches(strategy: &dyn Strategy, board: &Board) -> Vec<Vec<usize>> {
     let mut batches = Vec::<Vec<usize>>::new();
     let mut by_network = rustc_hash::FxHashMap::default();
     for index in 0..board.len() {
         let check = board.check(index);
-        match strategy.takes(check) {
+        match fit(strategy, check) {
             Fit::Yes if strategy.shares_work() => {
                 let number = *by_network.entry(Arc::as_ptr(&check.network)).or_insert(batches.len());
                 batches.resize(batches.len().max(number + 1), Vec::new());
@@ -127,7 +139,7 @@ fn batches(strategy: &dyn Strategy, board: &Board) -> Vec<Vec<usize>> {
 /// Runs a strategy on those of the checks that are open and that it takes.
 fn run(strategy: &dyn Strategy, context: &Context, checks: &[usize]) {
     let Context { ledger, budget, .. } = *context;
-    let is_taken = |&index: &usize| ledger.is_open(index) && strategy.takes(ledger.check(index)) == Fit::Yes;
+    let is_taken = |&index: &usize| ledger.is_open(index) && fit(strategy, ledger.check(index)) == Fit::Yes;
     let taken: Vec<_> = checks.iter().copied().filter(is_taken).collect();
     if !strategy.shares_work() {
         for (done, &index) in taken.iter().enumerate() {
@@ -150,7 +162,7 @@ impl Portfolio for Plan {
         let Some(first) = checks.first() else { return Vec::new() };
         let facts = self.facts.about(&first.network);
         let indices: Vec<_> = (0..checks.len()).collect();
-        let board = Board::with_facts(checks.into_iter().map(|check| (check, Arc::clone(&facts))), 1);
+        let board = Board::with_facts(checks.into_iter().map(|check| (check, Arc::clone(&facts))), 1).restating();
         self.delegate(means, &Context { ledger: &board, facts: &facts, budget, portfolio: self }, &indices);
         indices.into_iter().map(|index| board.outcome(index, None)).collect()
     }

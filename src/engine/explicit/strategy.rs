@@ -1,7 +1,7 @@
 //! The state search as a strategy.
 
 use crate::engine::{Context, Fit, Strategy};
-use crate::model::Check;
+use crate::model::{Check, Feature};
 
 /// Stores states one by one, for every kind of query.
 pub struct Search;
@@ -13,6 +13,13 @@ impl Strategy for Search {
 
     fn takes(&self, check: &Check) -> Fit {
         (!check.query.counts_in_formula()).into()
+    }
+
+    fn supports(&self, feature: Feature) -> bool {
+        match feature {
+            Feature::Priority => true,
+            Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => false,
+        }
     }
 
     fn shares_work(&self) -> bool {

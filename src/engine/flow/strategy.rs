@@ -2,7 +2,7 @@
 
 use super::Prover;
 use crate::engine::{Context, Fit, Strategy};
-use crate::model::Check;
+use crate::model::{Check, Feature};
 
 impl Strategy for Prover {
     fn name(&self) -> &'static str {
@@ -11,6 +11,13 @@ impl Strategy for Prover {
 
     fn takes(&self, check: &Check) -> Fit {
         (!check.query.is_formula()).into()
+    }
+
+    fn supports(&self, feature: Feature) -> bool {
+        match feature {
+            Feature::Priority => true,
+            Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => false,
+        }
     }
 
     fn shares_work(&self) -> bool {

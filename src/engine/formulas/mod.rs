@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::{Budget, Constants, Context, Fit, Means, Method, Outcome, Strategy, Verdict, Work};
 use crate::kernel::proof::{Certificate, Constant, Proof};
 use crate::model::trace::Witness;
-use crate::model::{Check, Query, Restatement};
+use crate::model::{Check, Feature, Query, Restatement};
 
 /// The time for each question in the first round, at least. Each round has `GROWTH` times as much.
 const FIRST_ATTEMPT: Duration = Duration::from_millis(4);
@@ -30,6 +30,12 @@ impl Strategy for Simplification {
 
     fn takes(&self, check: &Check) -> Fit {
         check.query.is_formula().into()
+    }
+
+    fn supports(&self, feature: Feature) -> bool {
+        match feature {
+            Feature::Priority | Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => true,
+        }
     }
 
     fn shares_work(&self) -> bool {

@@ -6,7 +6,7 @@ use crate::engine::reduce::{Reduction, goal};
 use crate::engine::{Budget, Constants, Context, Facts, Fit, Ledger, Means, Strategy, Work};
 use crate::kernel::proof::{Certificate, Rejection};
 use crate::model::trace::{ReplayError, Witness};
-use crate::model::{Check, Condition, Network};
+use crate::model::{Check, Condition, Feature, Network};
 
 /// What each brief attempt gets, beside as long again as the work before it took.
 const BRIEF: Duration = Duration::from_millis(2);
@@ -24,6 +24,13 @@ impl Strategy for ReducedSearch {
 
     fn takes(&self, check: &Check) -> Fit {
         goal(&check.query).is_some().into()
+    }
+
+    fn supports(&self, feature: Feature) -> bool {
+        match feature {
+            Feature::Priority => true,
+            Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => false,
+        }
     }
 
     fn shares_work(&self) -> bool {

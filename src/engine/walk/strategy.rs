@@ -1,7 +1,7 @@
 //! Walks as a strategy.
 
 use crate::engine::{Context, Fit, Strategy};
-use crate::model::Check;
+use crate::model::{Check, Feature};
 
 /// Looks for runs without storing states.
 pub struct Walks;
@@ -13,6 +13,13 @@ impl Strategy for Walks {
 
     fn takes(&self, check: &Check) -> Fit {
         (!check.query.scenarios().is_empty()).into()
+    }
+
+    fn supports(&self, feature: Feature) -> bool {
+        match feature {
+            Feature::Priority => true,
+            Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => false,
+        }
     }
 
     fn shares_work(&self) -> bool {

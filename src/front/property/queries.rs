@@ -9,7 +9,7 @@ use super::syntax::tree::{
 };
 use crate::front::syntax::tree::Pattern;
 use crate::model::{
-    Bound, Condition, EventSet, Fairness, Interval, Lasso, Linear, LtlQuery, Paths, Progress, Query, Scenario,
+    Bound, Condition, Ctl, EventSet, Fairness, Interval, Lasso, Linear, LtlQuery, Paths, Progress, Query, Scenario,
 };
 
 /// Steps that avoid `without`, then one of `last`.
@@ -130,6 +130,10 @@ impl Lowering<'_, '_> {
             _ => return None,
         };
         let condition = self.condition(body, bindings).ok().filter(Condition::has_counts)?;
+        if !always && self.vocabulary?.network.has_parameters() {
+            // `possibly` is content with some values of the parameters, and `EF` is not.
+            return Some(Query::Ctl(Ctl::Eventually(Paths::Some, Box::new(Ctl::State(condition)))));
+        }
         Some(if always { Query::always(condition) } else { Query::Possibly(Scenario::reaching(condition)) })
     }
 

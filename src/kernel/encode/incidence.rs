@@ -238,7 +238,7 @@ impl Incidence {
         match self.owner_of(place).map(|owner| self.copies(owner)) {
             Some(Copies::One) => Some(1),
             Some(Copies::Many(size)) => Some(size),
-            Some(Copies::Any) => None,
+            Some(Copies::Any | Copies::Derived) => None,
             None => self
                 .effects_on(place)
                 .filter(|(_, effect)| effect.change > 0)

@@ -55,7 +55,7 @@ impl Encoding {
             start.push(match incidence.copies(owner) {
                 Copies::One => self.program.constant(1),
                 Copies::Many(size) => self.program.constant(size),
-                Copies::Any => {
+                Copies::Any | Copies::Derived => {
                     self.program.variable(Some(1), None, Meaning::Tokens { point: 0, place: narrow(places.start) })
                 }
             });

@@ -3,10 +3,14 @@
 mod progress;
 mod replay;
 mod runner;
+mod schema;
 mod temporal;
+#[cfg(test)]
+mod tests;
 mod witness;
 
 pub use replay::{ReplayError, Shown, replay, replay_run};
-pub use runner::Runner;
+pub use runner::{Runner, drift};
+pub use schema::Schema;
 pub use temporal::breaks_formula;
 pub use witness::{Block, Rounds, Witness, blocks_text};

@@ -1,10 +1,8 @@
 //! Decides whether a witness is a run of the network that answers the query.
 
+use super::runner::drift;
 use super::{Block, Runner, Witness};
-use crate::model::{
-    Bound, Condition, Copies, EventSet, Fairness, Interval, Lasso, Linear, Network, Place, PlaceId, Query, StateId,
-    Step,
-};
+use crate::model::{Bound, Condition, EventSet, Fairness, Interval, Lasso, Linear, Network, PlaceId, Query, Step};
 
 /// Why a witness is no evidence.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -13,6 +11,8 @@ pub enum ReplayError {
     NotEnabled(String),
     #[error("the trace is too long to replay")]
     TooLong,
+    #[error("a count passes the limit of 2^63 - 1")]
+    TooLarge,
     #[error("{0}")]
     Misfit(&'static str),
 }
@@ -38,7 +38,7 @@ pub fn replay(network: &Network, query: &Query, witness: &Witness) -> Result<Sho
     }
     let scenario = query.scenarios().get(witness.scenario).ok_or(ReplayError::Misfit("no such scenario"))?;
     require(scenario.intervals.len() == witness.intervals.len(), "the number of intervals differs")?;
-    let mut runner = Runner::new(network, &witness.parameters);
+    let mut runner = Runner::starting(network, witness)?;
     for (position, (interval, blocks)) in scenario.intervals.iter().zip(&witness.intervals).enumerate() {
         runner.begin_interval();
         run_interval(&mut runner, interval, blocks)?;
@@ -59,7 +59,7 @@ pub fn replay(network: &Network, query: &Query, witness: &Witness) -> Result<Sho
 
 /// Checks only that the witness is a run, and returns the point where its cycle begins.
 pub fn replay_run<'a>(network: &'a Network, witness: &Witness) -> Result<Runner<'a>, ReplayError> {
-    let mut runner = Runner::new(network, &witness.parameters);
+    let mut runner = Runner::starting(network, witness)?;
     witness.blocks().try_for_each(|block| runner.block(block))?;
     if !witness.cycle.is_empty() {
         repeatable(&runner, &witness.cycle, false)?;
@@ -91,29 +91,25 @@ fn run_interval(runner: &mut Runner, interval: &Interval, blocks: &[Block]) -> R
 /// With `growing`, it may use up idle members of a `copies(any)`: there are as many as needed.
 fn repeatable(start: &Runner, cycle: &[Step], growing: bool) -> Result<Vec<(PlaceId, i64)>, ReplayError> {
     require(!cycle.is_empty() && !cycle.iter().any(Step::fails), "the cycle is empty or fails")?;
-    start.clone().steps(cycle)?;
     let network = start.network;
-    let changes = start.changes(cycle);
-    let is_supply = |place| {
-        growing
-            && matches!(network.place(place), Place::State(id, StateId::INITIAL) if network.automaton(id).copies == Copies::Any)
-    };
+    let changes = start.clone().round(cycle)?.ok_or(ReplayError::Misfit("a transfer differs from round to round"))?;
+    let is_supply = |place| growing && network.is_supply(place);
     require(changes.iter().all(|&(place, change)| change > 0 || is_supply(place)), "the cycle uses something up")?;
     let grows = |place| changes.binary_search_by_key(&place, |&(changed, _)| changed).is_ok();
     let mut effects = cycle.iter().flat_map(|step| &network.event(step.event).effects);
     require(!effects.any(|effect| effect.at_most.is_some() && grows(effect.counter)), "the cycle outgrows a guard")?;
+    let lasting: Vec<_> = changes.iter().copied().filter(|&(_, change)| change > 0).collect();
+    require(start.rounds_within_guards(cycle, &lasting)? == i64::MAX, "the cycle outgrows a guard")?;
     require(changes.is_empty() || network.preferred.is_empty(), "under priority a cycle must return to its state")?;
     Ok(changes)
 }
 
 /// What one round of a cycle adds to a sum.
 fn gain(sum: &Linear, cycle: &[Step], changes: &[(PlaceId, i64)]) -> i128 {
-    fn weight<K: Ord + Copy>(terms: &[(K, i64)], key: K) -> i128 {
-        terms.binary_search_by_key(&key, |&(other, _)| other).map_or(0, |found| terms[found].1.into())
-    }
-    let counts = cycle.iter().map(|step| weight(&sum.counts, step.event));
-    let tokens = changes.iter().map(|&(place, change)| weight(&sum.tokens, place) * i128::from(change));
-    counts.chain(tokens).sum()
+    let weight = |step: &Step| {
+        sum.counts.binary_search_by_key(&step.event, |&(event, _)| event).map_or(0, |found| sum.counts[found].1.into())
+    };
+    cycle.iter().map(weight).fold(drift(sum, changes), i128::strict_add)
 }
 
 fn pump(mut runner: Runner, bound: &Bound, interval: &Interval, witness: &Witness) -> Result<Shown, ReplayError> {
@@ -148,13 +144,33 @@ fn run_lasso(mut runner: Runner, lasso: &Lasso, cycle: &[Step]) -> Result<(), Re
     if !changes.is_empty() {
         let effects = network.events().iter().flat_map(|event| &event.effects);
         let highest = effects.map(|effect| effect.at_most.unwrap_or(0).max(effect.at_least)).max().unwrap_or(0);
-        runner.skip_rounds(cycle, &changes, highest.saturating_add(1))?;
+        let rounds = rounds_until_guards_settle(runner.clone(), cycle, &changes)?.max(highest);
+        runner.skip_rounds(cycle, &changes, rounds.saturating_add(1))?;
     }
 
     run_fairly(runner, cycle, lasso.fairness, &condition)
 }
 
-/// Runs one round of a cycle that stays within the condition and starves no event.
+/// After so many rounds, no comparison in any event's guard changes its truth at any point of the cycle.
+fn rounds_until_guards_settle(
+    mut runner: Runner,
+    cycle: &[Step],
+    changes: &[(PlaceId, i64)],
+) -> Result<i64, ReplayError> {
+    let atoms = runner.network.events().iter().flat_map(|event| event.guard.atoms());
+    let drifting: Vec<_> = atoms
+        .filter_map(|atom| if let Condition::NonNegative(sum) = atom { Some((sum, drift(sum, changes))) } else { None })
+        .filter(|&(_, drift)| drift != 0)
+        .collect();
+    let mut rounds = 0;
+    for step in cycle {
+        rounds = drifting.iter().map(|&(sum, drift)| (sum.value(&runner) / drift).abs()).fold(rounds, i128::max);
+        runner.step(step)?;
+    }
+    i64::try_from(rounds).map_err(|_| ReplayError::TooLarge)
+}
+
+/// Runs one round of a cycle that stays within the condition and starves no action.
 pub(super) fn run_fairly(
     mut runner: Runner,
     cycle: &[Step],
@@ -162,18 +178,21 @@ pub(super) fn run_fairly(
     condition: &Condition,
 ) -> Result<(), ReplayError> {
     let network = runner.network;
-    let taken: EventSet = cycle.iter().map(|step| step.event).collect();
-    let mut positions_enabled = vec![0; network.events().len()];
+    let actions = if fairness == Fairness::None { Vec::new() } else { network.fair_actions() };
+    let taken: EventSet = cycle.iter().map(|step| network.action(step.event)).collect();
+    let neglected: Vec<_> =
+        actions.iter().filter(|action| !action.iter().any(|one| taken.contains(network.action(one)))).collect();
+    let mut positions_enabled = vec![0; neglected.len()];
     for step in cycle {
         require(condition.holds(&runner), "the cycle leaves its condition")?;
-        if fairness != Fairness::None {
-            runner.marking.enabled(network).iter().for_each(|event| positions_enabled[event.index()] += 1);
+        if !neglected.is_empty() {
+            let enabled: EventSet = runner.marking.enabled(network).into_iter().collect();
+            for (positions, action) in positions_enabled.iter_mut().zip(&neglected) {
+                *positions += usize::from(action.iter().any(|event| enabled.contains(event)));
+            }
         }
         runner.step(step)?;
     }
     let starving = if fairness == Fairness::Weak { cycle.len() } else { 1 };
-    require(
-        network.event_ids().all(|event| positions_enabled[event.index()] < starving || taken.contains(event)),
-        "the cycle is unfair",
-    )
+    require(positions_enabled.into_iter().all(|positions| positions < starving), "the cycle is unfair")
 }

@@ -1,9 +1,9 @@
 //! Runs steps on a network, repeating a block by arithmetic.
 
-use super::{Block, ReplayError};
-use crate::model::{EventId, Marking, Network, PlaceId, StateId, Step, Valuation, merge_terms};
+use super::{Block, ReplayError, Witness};
+use crate::model::{Condition, EventId, Linear, Marking, Network, PlaceId, StateId, Step, Valuation, merge_terms};
 
-/// Under priority a block that changes the state is repeated step by step, up to this many steps.
+/// A block whose rounds cannot be skipped is repeated step by step, up to this many steps.
 const UNROLL_LIMIT: i64 = 50_000_000;
 
 /// A run in progress: its state, and the event counts of the current interval.
@@ -20,6 +20,14 @@ impl<'a> Runner<'a> {
         Self { network, marking: Marking::initial(network, parameters), counts: vec![0; network.events().len()] }
     }
 
+    /// At the start of a witness, if the network can start from its values.
+    pub fn starting(network: &'a Network, witness: &Witness) -> Result<Self, ReplayError> {
+        if !network.allows_values(&witness.parameters) {
+            return Err(ReplayError::Misfit("the values of the parameters break their assumption"));
+        }
+        Ok(Self::new(network, &witness.parameters))
+    }
+
     /// Starts the counts again from zero.
     pub fn begin_interval(&mut self) {
         self.counts.fill(0);
@@ -29,8 +37,9 @@ impl<'a> Runner<'a> {
         if !self.marking.allows(self.network, step) {
             return Err(ReplayError::NotEnabled(self.network.event(step.event).name.clone()));
         }
-        self.marking.apply(self.network, step);
-        self.counts[step.event.index()] += 1;
+        self.marking.try_apply(self.network, step).ok_or(ReplayError::TooLarge)?;
+        let count = &mut self.counts[step.event.index()];
+        *count = count.checked_add(1).ok_or(ReplayError::TooLarge)?;
         Ok(())
     }
 
@@ -38,32 +47,83 @@ impl<'a> Runner<'a> {
         steps.iter().try_for_each(|step| self.step(step))
     }
 
-    /// Runs a block. Each guard is a range and each round adds the same amounts, so if the first
-    /// and the last round can be taken, so can all between. Priority is no such guard.
+    /// Runs a block. Rounds that each add the same amounts are skipped for as long as every bound
+    /// and guard is sure to hold. Priority is no such guard.
     pub fn block(&mut self, block: &Block) -> Result<(), ReplayError> {
         if block.times < 1 {
             return Err(ReplayError::Misfit("a block is repeated less than once"));
         }
-        self.steps(&block.steps)?;
-        if block.times == 1 {
-            return Ok(());
+        let (steps, mut left, mut unrolled) = (&block.steps, block.times, 0i64);
+        while left > 3 {
+            let drift = self.round(steps)?;
+            left -= 1;
+            match drift {
+                Some(changes) if changes.is_empty() || self.network.preferred.is_empty() => {
+                    // Bounds on places are ranges, so the rounds before and after the gap cover those in it.
+                    let skipped = (self.rounds_within_guards(steps, &changes)?.min(left) - 2).max(0);
+                    self.steps(steps)?;
+                    self.skip_rounds(steps, &changes, skipped)?;
+                    self.steps(steps)?;
+                    left -= skipped + 2;
+                }
+                Some(_) if left.saturating_mul(steps.len() as i64) > UNROLL_LIMIT => return Err(ReplayError::TooLong),
+                Some(_) => break,
+                None => {}
+            }
+            unrolled += steps.len() as i64;
+            if unrolled > UNROLL_LIMIT {
+                return Err(ReplayError::TooLong);
+            }
         }
-        self.steps(&block.steps)?;
-        if block.times == 2 {
-            return Ok(());
-        }
-        let changes = self.changes(&block.steps);
-        if changes.is_empty() || self.network.preferred.is_empty() {
-            self.skip_rounds(&block.steps, &changes, block.times - 3)?;
-            return self.steps(&block.steps);
-        }
-        if block.times.saturating_mul(block.steps.len() as i64) > UNROLL_LIMIT {
-            return Err(ReplayError::TooLong);
-        }
-        (2..block.times).try_for_each(|_| self.steps(&block.steps))
+        (0..left).try_for_each(|_| self.steps(steps))
     }
 
-    /// The net change that the steps make to each place, where it is not zero.
+    /// Runs the steps once. Returns what that changed, if every further round is sure to change the
+    /// same: it is unless a transfer touches a place that has changed.
+    pub fn round(&mut self, steps: &[Step]) -> Result<Option<Vec<(PlaceId, i64)>>, ReplayError> {
+        let network = self.network;
+        let transferred = || steps.iter().flat_map(|step| network.event(step.event).transferred());
+        if transferred().next().is_none() {
+            self.steps(steps)?;
+            return Ok(Some(self.changes(steps)));
+        }
+        let before = self.marking.tokens.clone();
+        self.steps(steps)?;
+        let change = |place: PlaceId| self.marking.tokens[place.index()] - before[place.index()];
+        let changes = (0..before.len()).map(PlaceId::new).map(|place| (place, change(place)));
+        Ok(transferred().all(|place| change(place) == 0).then(|| changes.filter(|&(_, change)| change != 0).collect()))
+    }
+
+    /// For how many rounds from here the steps' guards are sure to hold, if each makes these changes.
+    /// `i64::MAX` is for ever. It fails if a round with guards cannot be taken now.
+    pub fn rounds_within_guards(&self, steps: &[Step], changes: &[(PlaceId, i64)]) -> Result<i64, ReplayError> {
+        let mut rounds = i64::MAX;
+        if steps.iter().any(|step| self.network.event(step.event).has_guard()) {
+            let mut runner = self.clone();
+            for step in steps {
+                rounds = rounds.min(runner.rounds_true(&self.network.event(step.event).guard, changes));
+                runner.step(step)?;
+            }
+        }
+        Ok(rounds)
+    }
+
+    fn rounds_true(&self, guard: &Condition, changes: &[(PlaceId, i64)]) -> i64 {
+        match guard {
+            Condition::All(parts) => parts.iter().map(|part| self.rounds_true(part, changes)).min().unwrap_or(i64::MAX),
+            Condition::Any(parts) => parts.iter().map(|part| self.rounds_true(part, changes)).max().unwrap_or(0),
+            Condition::NonNegative(sum) => match (sum.value(self), drift(sum, changes)) {
+                (..0, _) => 0,
+                (_, 0..) => i64::MAX,
+                (value, drift) => {
+                    i64::try_from(value / -drift + 1).map_or(i64::MAX - 1, |rounds| rounds.min(i64::MAX - 1))
+                }
+            },
+            Condition::Enabled(_) | Condition::Stuck | Condition::Failed | Condition::Not(_) => 0,
+        }
+    }
+
+    /// The net change that the steps make to each place, where it is not zero, transfers aside.
     pub fn changes(&self, steps: &[Step]) -> Vec<(PlaceId, i64)> {
         let network = self.network;
         let mut changes = Vec::new();
@@ -83,12 +143,20 @@ impl<'a> Runner<'a> {
     /// Adds the effect of further rounds without testing any guard.
     pub fn skip_rounds(&mut self, steps: &[Step], changes: &[(PlaceId, i64)], rounds: i64) -> Result<(), ReplayError> {
         let add = |value: &mut i64, each: i64| {
-            *value = each.checked_mul(rounds).and_then(|total| value.checked_add(total)).ok_or(ReplayError::TooLong)?;
+            *value =
+                each.checked_mul(rounds).and_then(|total| value.checked_add(total)).ok_or(ReplayError::TooLarge)?;
             Ok(())
         };
         changes.iter().try_for_each(|&(place, change)| add(&mut self.marking.tokens[place.index()], change))?;
         steps.iter().try_for_each(|step| add(&mut self.counts[step.event.index()], 1))
     }
+}
+
+/// What these changes to places add to a sum.
+pub fn drift(sum: &Linear, changes: &[(PlaceId, i64)]) -> i128 {
+    let change =
+        |place| changes.binary_search_by_key(&place, |&(changed, _)| changed).map_or(0, |found| changes[found].1);
+    sum.tokens_value(&change) - i128::from(sum.constant)
 }
 
 impl Valuation for Runner<'_> {

@@ -37,7 +37,7 @@ pub fn breaks_formula<'a>(
     }
     let mut run = Positions::default();
     run.watch(&query.formula);
-    let mut runner = Runner::new(network, &witness.parameters);
+    let mut runner = Runner::starting(network, witness)?;
     run.record(&runner, None);
     for block in witness.blocks().filter(|block| !block.steps.is_empty()) {
         (0..block.times).try_for_each(|_| run.take(&mut runner, &block.steps))?;
@@ -67,11 +67,11 @@ fn makes_every_choice(mut runner: Runner, cycle: &[Step]) -> Result<bool, Replay
             for choice in source.steps(network, event) {
                 let mut target = source.clone();
                 target.apply(network, &choice);
-                offered.insert((source.tokens.clone(), event, target.tokens));
+                offered.insert((source.tokens.clone(), network.action(event), target.tokens));
             }
         }
         runner.step(step)?;
-        made.insert((source.tokens, step.event, runner.marking.tokens.clone()));
+        made.insert((source.tokens, network.action(step.event), runner.marking.tokens.clone()));
     }
     Ok(offered == made)
 }

@@ -138,7 +138,7 @@ impl Graph {
             (Role::Property, _) => format!("property {}", automaton.name),
             (_, Copies::One) => automaton.name.clone(),
             (_, Copies::Many(size)) => format!("copies({size}) {}", automaton.name),
-            (_, Copies::Any) => format!("copies(any) {}", automaton.name),
+            (_, Copies::Any | Copies::Derived) => format!("copies(any) {}", automaton.name),
         };
         Self { title: printable(&title), nodes: nodes.collect(), edges: edges.collect() }
     }
