@@ -1,0 +1,121 @@
+//! Runs a test on seeded random texts, and shrinks the first that fails.
+//!
+//! | Variable | Meaning |
+//! | --- | --- |
+//! | `QUIPU_CASES` | Multiplies the number of texts. |
+//! | `QUIPU_SEED` | The seed of the first text. Each text has the next, and a failure names its own. |
+//! | `QUIPU_ENGINE` | The engines to test, with commas between them. |
+//! | `QUIPU_FAILURES` | Goes on until this many texts have failed. |
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::str::FromStr;
+
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use quipu::Engine;
+
+use crate::generate::{Tapes, tapes};
+use crate::reference::Unspecified;
+
+/// Every engine, with the least percentage of the checks on finite designs that it must decide.
+const ENGINES: &[(Engine, usize)] = &[(Engine::Reach, 90), (Engine::Flow, 50), (Engine::Auto, 90)];
+
+const MOST_SHRINKS: usize = 600;
+
+fn setting<T: FromStr>(name: &str) -> Option<T> {
+    std::env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} cannot be `{value}`")))
+}
+
+pub fn engines() -> Vec<(Engine, usize)> {
+    let wanted = setting::<String>("QUIPU_ENGINE");
+    let is_wanted = |engine| {
+        wanted
+            .as_ref()
+            .is_none_or(|names| names.split(',').any(|name| name.eq_ignore_ascii_case(&format!("{engine:?}"))))
+    };
+    let engines: Vec<_> = ENGINES.iter().copied().filter(|&(engine, _)| is_wanted(engine)).collect();
+    assert!(!engines.is_empty(), "QUIPU_ENGINE names no engine");
+    engines
+}
+
+/// How often each thing has happened.
+#[derive(Debug, Default)]
+pub struct Tally(BTreeMap<String, usize>);
+
+impl Tally {
+    pub fn add(&mut self, what: impl Into<String>) {
+        *self.0.entry(what.into()).or_default() += 1;
+    }
+
+    /// Guards against a test that passes because it compares too little.
+    pub fn demand(&self, part: &str, percent: usize, whole: &str) {
+        let count = |what| self.0.get(what).copied().unwrap_or(0);
+        assert!(
+            count(part) > 0 && count(part) * 100 >= count(whole) * percent,
+            "`{part}` is under {percent}% of `{whole}`: {self:#?}"
+        );
+    }
+}
+
+pub struct Failure {
+    /// The engine at fault, which alone is run while the text shrinks.
+    pub engine: Engine,
+    pub message: String,
+}
+
+/// A test makes its case from the tapes, and then tries it. Only a case that prints differently is tried anew.
+pub fn run<Case: ToString>(
+    texts: usize,
+    make: impl Fn(&Tapes) -> Result<Case, Unspecified>,
+    test: impl Fn(&Case, &[Engine], &mut Tally) -> Result<(), Failure>,
+) -> Tally {
+    let texts = (texts as f64 * setting("QUIPU_CASES").unwrap_or(1.0)).round() as u64;
+    let first: u64 = setting("QUIPU_SEED").unwrap_or(0);
+    let engines: Vec<_> = engines().iter().map(|&(engine, _)| engine).collect();
+    let attempt = |case: &Case, engines: &[Engine], tally: &mut Tally| {
+        let panicked = |_| Err(Failure { engine: engines[0], message: format!("a panic on\n{}", case.to_string()) });
+        catch_unwind(AssertUnwindSafe(|| test(case, engines, tally))).unwrap_or_else(panicked)
+    };
+    let (mut tally, mut failures) = (Tally::default(), 0);
+    for seed in first..first + texts {
+        let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Config::default() });
+        let tree = tapes().new_tree(&mut runner).unwrap();
+        tally.add("generated");
+        match make(&tree.current()).map(|case| attempt(&case, &engines, &mut tally)) {
+            Err(why) => tally.add(format!("left out: {why}")),
+            Ok(Ok(())) => {}
+            Ok(Err(failure)) => {
+                let engine = [failure.engine];
+                let failure = shrink(tree, failure, &make, |case| attempt(case, &engine, &mut Tally::default()));
+                println!("\nQUIPU_SEED={seed} QUIPU_ENGINE={:?}: {}", failure.engine, failure.message);
+                failures += 1;
+            }
+        }
+        if failures == setting("QUIPU_FAILURES").unwrap_or(1) {
+            break;
+        }
+        if (seed + 1 - first).is_multiple_of(1000) {
+            println!("{} texts, {failures} failures", seed + 1 - first);
+        }
+    }
+    println!("{tally:#?}");
+    assert_eq!(failures, 0, "keep each shrunk text in tests/texts/kept");
+    tally
+}
+
+fn shrink<Case: ToString>(
+    mut tree: impl ValueTree<Value = Tapes>,
+    mut failure: Failure,
+    make: impl Fn(&Tapes) -> Result<Case, Unspecified>,
+    test: impl Fn(&Case) -> Result<(), Failure>,
+) -> Failure {
+    let mut tried = BTreeMap::new();
+    let mut fails = true;
+    while tried.len() < MOST_SHRINKS && (!fails && tree.complicate() || tree.simplify()) {
+        fails = make(&tree.current()).is_ok_and(|case| {
+            *tried.entry(case.to_string()).or_insert_with(|| test(&case).map_err(|simpler| failure = simpler).is_err())
+        });
+    }
+    failure
+}
