@@ -7,7 +7,7 @@ use quipu::Engine;
 
 use crate::generate::{Tape, Tapes, add_checks, model, text};
 use crate::reference::labels::begins;
-use crate::reference::{Expected, Reference, Unspecified, system};
+use crate::reference::{Expected, Reference, Unspecified, sample};
 use crate::runner::{Failure, Tally, run};
 use crate::syntax::*;
 use crate::verdicts::{BRIEF, PATIENT, accepted, ask, options, said};
@@ -71,17 +71,19 @@ fn regroup(tapes: &Tapes) -> Result<Pair, Unspecified> {
     let mut grouped = original.clone();
     let mut tape = Tape(tapes.declarations[50..].iter());
     let mut target = grouped.composites.pop().unwrap();
-    let movable = target.parts.iter().take_while(|part| !matches!(part, Part::Counter(_))).count();
+    let movable = target.parts.iter().take_while(|part| !matches!(part, Part::Counter(_) | Part::Channel(_))).count();
     let parts = target.parts.drain(..movable.min(2)).collect();
     let alphabet = |composite: &Composite| {
         let text =
             Text { composites: [grouped.composites.clone(), vec![composite.clone()]].concat(), ..grouped.clone() };
-        system(&text, 1)
+        sample(&text)
             .map(|system| (system.root.alphabet.clone(), system.components.len() == system.processes().count()))
     };
     let mut group = Composite { modifier: None, name: "GROUP", parts, priority: None, hiding: None };
     let ((inside, is_finite), (outside, _)) = (alphabet(&group)?, alphabet(&target)?);
     let mut used = outside.into_iter().collect_vec();
+    used.extend(sample(&original)?.root.listeners.into_iter().map(|listener| listener.seen));
+    used.extend(original.channels.iter().flat_map(|channel| [channel.put.into(), channel.get.into()]));
     if let Some(Priority::High(labels) | Priority::Low(labels)) = &target.priority {
         used.extend(labels.clone());
     }
@@ -94,7 +96,10 @@ fn regroup(tapes: &Tapes) -> Result<Pair, Unspecified> {
     target.parts.insert(0, Part::Composite(group.name));
     grouped.composites.extend([group, target]);
     add_checks(&mut grouped, tapes)?;
-    grouped.checks.retain(|check| !matches!(check.property, Property::ProgressOfAll));
+    grouped
+        .checks
+        .retain(|check| !matches!(check.property, Property::ProgressOfAll | Property::Live | Property::QuasiLive));
+    original.idle = grouped.idle.clone();
     (original.fluents, original.durations, original.checks) =
         (grouped.fluents.clone(), grouped.durations.clone(), grouped.checks.clone());
     Ok(Pair { original, rewritten: grouped.to_string() })
@@ -166,7 +171,7 @@ fn padding_changes_no_answer() {
                 process.locals.push(Local { name: "SPARE", last: None, body: Body::Stop });
                 if let Body::Choice(branches) = &mut process.body {
                     let action = vec![Segment::Word("a")];
-                    branches.push(Branch { guard: Some(Expr::Number(0)), action, next: Body::Error });
+                    branches.push(Branch { guard: Some(Expr::Number(0)), ..Branch::new(action, Body::Error) });
                 }
             }
             text.target().parts.insert(0, Part::Process("IDLE", None));

@@ -36,7 +36,7 @@ fn relabelling(pairs: &Relabelling) -> String {
     format!("/{{{}}}", pairs.iter().map(|(new, old)| format!("{}/{}", label(new), label(old))).join(", "))
 }
 
-fn sum(terms: &Sum) -> String {
+pub fn sum(terms: &Sum) -> String {
     let terms = terms.iter().map(|(coefficient, term)| {
         let sign = if *coefficient < 0 { '-' } else { '+' };
         let factor = optional("", Some(coefficient.abs()).filter(|&factor| factor != 1), "*");
@@ -54,8 +54,63 @@ impl Display for Text {
         fn lines(items: &[impl Display]) -> String {
             items.iter().map(|item| format!("{item}\n")).collect()
         }
-        write!(out, "{}{}{}", lines(&self.processes), lines(&self.counters), lines(&self.composites))?;
+        for (name, value) in &self.defines {
+            writeln!(out, "// -D {name}={value}")?;
+        }
+        if let Some(Parameters { names, assumption }) = &self.parameters {
+            writeln!(out, "param {}{}", names.join(", "), optional(" assume ", assumption.as_ref(), ""))?;
+        }
+        write!(out, "{}{}{}", lines(&self.variables), lines(&self.processes), lines(&self.counters))?;
+        write!(out, "{}{}", lines(&self.channels), lines(&self.composites))?;
+        if !self.idle.is_empty() {
+            writeln!(out, "idle {}", self.idle.iter().map(|state| label(state)).join(", "))?;
+        }
         write!(out, "{}{}{}", lines(&self.fluents), lines(&self.durations), lines(&self.checks))
+    }
+}
+
+impl Display for Size {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        match self {
+            Self(None, number) => write!(out, "{number}"),
+            Self(Some(parameter), 0) => write!(out, "{parameter}"),
+            Self(Some(parameter), number) => write!(out, "{parameter} + {number}"),
+        }
+    }
+}
+
+impl Display for Variable {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        let index = if self.is_array { "[i:0..1]" } else { "" };
+        write!(out, "var {}{index} : 0..{}{}", self.name, self.last, optional(" = ", self.initial.as_ref(), ""))
+    }
+}
+
+impl Display for Channel {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        let size = self.size.map_or("any".into(), |size| size.to_string());
+        let order = if self.is_unordered { " unordered" } else { "" };
+        write!(
+            out,
+            "channel {} size {size}{order} put {} get {}{}",
+            self.name,
+            self.put,
+            self.get,
+            optional(" lose ", self.lose, "")
+        )
+    }
+}
+
+impl Display for Regex {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        match self {
+            Self::Empty => unreachable!("only a derivative is empty"),
+            Self::Any => write!(out, "any"),
+            Self::Event(members) => write!(out, "{}", labels(members)),
+            Self::Then(first, second) => write!(out, "({first} {second})"),
+            Self::Or(left, right) => write!(out, "({left} | {right})"),
+            Self::Repeat(inner, sign) => write!(out, "({inner}){sign}"),
+        }
     }
 }
 
@@ -64,6 +119,8 @@ impl Display for Expr {
         match self {
             Self::Number(number) => write!(out, "{number}"),
             Self::Index(name) => write!(out, "{name}"),
+            Self::Variable(name, index) => write!(out, "{name}{}", optional("[", index.as_ref(), "]")),
+            Self::Compare(comparison) => comparison.fmt(out),
             Self::Not(inner) => write!(out, "!{inner}"),
             Self::Binary(left, operator, right) => write!(out, "({left} {operator} {right})"),
         }
@@ -76,6 +133,7 @@ impl Display for Segment {
             Self::Word(word) => write!(out, ".{word}"),
             Self::Set(words) => write!(out, ".{}", set(words)),
             Self::Value(value) => write!(out, "[{value}]"),
+            Self::Binding(name, value) => write!(out, "[{name} = {value}]"),
             Self::Range(name, last) => write!(out, "[{name}:0..{last}]"),
         }
     }
@@ -84,9 +142,24 @@ impl Display for Segment {
 impl Display for Branch {
     fn fmt(&self, out: &mut Formatter) -> Result {
         let action = self.action.iter().join("");
-        write!(out, "{}{} -> ", optional("when ", self.guard.as_ref(), " "), action.trim_start_matches('.'))?;
+        match (&self.guard, &self.test) {
+            _ if self.is_reaction => write!(out, "on ")?,
+            (Some(guard), Some(test)) => write!(out, "when ({guard} && {test}) ")?,
+            (Some(only), None) | (None, Some(only)) => write!(out, "when ({only}) ")?,
+            (None, None) => {}
+        }
+        write!(out, "{}", action.trim_start_matches('.'))?;
+        if !self.updates.is_empty() {
+            write!(
+                out,
+                " do {{{}}}",
+                self.updates.iter().map(|(variable, value)| format!("{variable} = {value}")).join(", ")
+            )?;
+        }
+        write!(out, " -> ")?;
+        let is_bare = |branch: &Branch| branch.guard.is_none() && branch.test.is_none() && !branch.is_reaction;
         match &self.next {
-            Body::Choice(branches) if branches.len() == 1 && branches[0].guard.is_none() => branches[0].fmt(out),
+            Body::Choice(branches) if branches.len() == 1 && is_bare(&branches[0]) => branches[0].fmt(out),
             next => next.fmt(out),
         }
     }
@@ -141,9 +214,15 @@ impl Display for Process {
 impl Display for Counter {
     fn fmt(&self, out: &mut Formatter) -> Result {
         write!(out, "counter {} = {}{}", self.name, self.initial, optional(" max ", self.max, ""))?;
-        for (word, change) in [(" up ", Change::Up), (" down ", Change::Down), (" zero ", Change::Zero)] {
-            let members = self.clauses.iter().filter(|clause| clause.0 == change).map(|clause| clause.1.clone());
-            write!(out, "{}", clause(word, &members.collect_vec()))?;
+        for (change, run) in &self.clauses.iter().chunk_by(|(change, _)| *change) {
+            let (word, weight) = match change {
+                Change::Up(weight) => ("up", weight),
+                Change::Down(weight) => ("down", weight),
+                Change::Zero => ("zero", 1),
+                Change::Reset => ("reset", 1),
+            };
+            let members = labels(&run.map(|(_, label)| label).collect_vec());
+            write!(out, " {word} {members}{}", optional(" by ", Some(weight).filter(|&weight| weight != 1), ""))?;
         }
         Ok(())
     }
@@ -162,7 +241,7 @@ impl Display for Part {
     fn fmt(&self, out: &mut Formatter) -> Result {
         match self {
             Self::Process(name, argument) => write!(out, "{name}{}", optional("(", argument.as_ref(), ")")),
-            Self::Composite(name) | Self::Counter(name) => write!(out, "{name}"),
+            Self::Composite(name) | Self::Counter(name) | Self::Channel(name) => write!(out, "{name}"),
             Self::Parallel(parts) => write!(out, "({})", parts.iter().join(" || ")),
             Self::Labelled(prefixes, part) => write!(out, "{}:{}", labels(prefixes), part.operand()),
             Self::Shared(prefixes, part) => write!(out, "{}::{}", set(prefixes), part.operand()),
@@ -205,6 +284,7 @@ impl Display for Term {
             Self::Count(members) => write!(out, "count({})", labels(members)),
             Self::Time => write!(out, "time"),
             Self::At(name) => write!(out, "at({}{})", optional("", name.owner, "."), label(&name.state)),
+            Self::Value(name) => write!(out, "{}", label(name)),
             Self::Tokens(name) => write!(out, "tokens({name})"),
         }
     }
@@ -241,8 +321,8 @@ impl Display for Fairness {
     fn fmt(&self, out: &mut Formatter) -> Result {
         match self {
             Self::None | Self::Choice => Ok(()),
-            Self::Weak => write!(out, " assuming weak fairness"),
-            Self::Strong => write!(out, " assuming strong fairness"),
+            Self::Weak(chosen) => write!(out, " assuming weak fairness{}", clause(" of ", chosen)),
+            Self::Strong(chosen) => write!(out, " assuming strong fairness{}", clause(" of ", chosen)),
         }
     }
 }
@@ -300,6 +380,11 @@ impl Display for Property {
             Self::Ltl(formula, fairness) => write!(out, "ltl {formula}{fairness}"),
             Self::Assert(formula) => write!(out, "{formula}"),
             Self::Ctl(formula) => write!(out, "ctl {formula}"),
+            Self::Each(process, property) => write!(out, "each {process}: {property}"),
+            Self::NeverMatches(regex, over) => write!(out, "never matches {regex} over {}", labels(over)),
+            Self::AlwaysMatches(regex, over) => write!(out, "always matches {regex} over {}", labels(over)),
+            Self::QuasiLive => write!(out, "quasi_live"),
+            Self::Live => write!(out, "live"),
             Self::Max(terms, range) => write!(out, "max {}{}", sum(terms), within(range)),
             Self::Min(terms, range) => write!(out, "min {}{}", sum(terms), within(range)),
         }
@@ -308,10 +393,12 @@ impl Display for Property {
 
 impl Display for Check {
     fn fmt(&self, out: &mut Formatter) -> Result {
-        let keyword = match self.property {
-            Property::Progress(..) => "progress",
-            Property::Assert(_) => "assert",
-            Property::Max(..) | Property::Min(..) => "bound",
+        let keyword = match (&self.declaration, &self.property) {
+            (Declaration::Family(whole), _) => return write!(out, "{whole}"),
+            (Declaration::Lemma, _) => "lemma",
+            (_, Property::Progress(..)) => "progress",
+            (_, Property::Assert(_)) => "assert",
+            (_, Property::Max(..) | Property::Min(..)) => "bound",
             _ => "check",
         };
         write!(out, "{keyword} {} = {}", self.name, self.property)

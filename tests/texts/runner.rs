@@ -5,6 +5,7 @@
 //! | `QUIPU_CASES` | Multiplies the number of texts. |
 //! | `QUIPU_SEED` | The seed of the first text. Each text has the next, and a failure names its own. |
 //! | `QUIPU_ENGINE` | The engines to test, with commas between them. |
+//! | `QUIPU_FEATURES` | Features of `generate::features` that every text has, or after a minus sign none. |
 //! | `QUIPU_FAILURES` | Goes on until this many texts have failed. |
 
 use std::collections::BTreeMap;

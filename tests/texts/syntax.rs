@@ -7,13 +7,39 @@ pub type Label = String;
 
 #[derive(Clone, Debug, Default)]
 pub struct Text {
+    pub parameters: Option<Parameters>,
+    /// The values that `-D` gives.
+    pub defines: Vec<(Name, i64)>,
+    pub variables: Vec<Variable>,
     pub processes: Vec<Process>,
     pub counters: Vec<Counter>,
+    pub channels: Vec<Channel>,
     /// Each uses only earlier ones. The last is the target.
     pub composites: Vec<Composite>,
+    pub idle: Vec<Label>,
     pub fluents: Vec<Fluent>,
     pub durations: Vec<Duration>,
     pub checks: Vec<Check>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameters {
+    pub names: Vec<Name>,
+    pub assumption: Option<Comparison>,
+}
+
+/// A constant, or a parameter plus a constant.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Size(pub Option<Name>, pub i64);
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: Name,
+    /// `[i:0..1]`
+    pub is_array: bool,
+    /// Its range is `0..last`.
+    pub last: i64,
+    pub initial: Option<Expr>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +47,8 @@ pub enum Expr {
     Number(i64),
     /// An index, or a parameter of a process.
     Index(Name),
+    Variable(Name, Option<Box<Expr>>),
+    Compare(Comparison),
     Not(Box<Expr>),
     Binary(Box<Expr>, Name, Box<Expr>),
 }
@@ -32,12 +60,20 @@ pub enum Segment {
     Value(Expr),
     /// `[name:0..last]`
     Range(Name, i64),
+    /// `[name = VARIABLE]`
+    Binding(Name, Expr),
 }
 
 #[derive(Clone, Debug)]
 pub struct Branch {
+    pub is_reaction: bool,
+    /// The constant part of `when`.
     pub guard: Option<Expr>,
+    /// The part of `when` that reads variables and counts.
+    pub test: Option<Expr>,
     pub action: Vec<Segment>,
+    /// Each variable, with its new value.
+    pub updates: Vec<(Expr, Expr)>,
     pub next: Body,
 }
 
@@ -92,17 +128,29 @@ pub struct Process {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Change {
-    Up,
-    Down,
+    Up(i64),
+    Down(i64),
     Zero,
+    Reset,
 }
 
 #[derive(Clone, Debug)]
 pub struct Counter {
     pub name: Name,
-    pub initial: i64,
-    pub max: Option<i64>,
+    pub initial: Size,
+    pub max: Option<Size>,
     pub clauses: Vec<(Change, Label)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Channel {
+    pub name: Name,
+    /// `None` is `any`.
+    pub size: Option<usize>,
+    pub is_unordered: bool,
+    pub put: Name,
+    pub get: Name,
+    pub lose: Option<Name>,
 }
 
 #[derive(Clone, Debug)]
@@ -110,6 +158,7 @@ pub enum Part {
     Process(Name, Option<Expr>),
     Composite(Name),
     Counter(Name),
+    Channel(Name),
     Parallel(Vec<Part>),
     Labelled(Vec<Name>, Box<Part>),
     Shared(Vec<Name>, Box<Part>),
@@ -117,7 +166,7 @@ pub enum Part {
     /// `forall [n:0..1] PART`
     Forall(Box<Part>),
     /// `None` is `any`.
-    Copies(Option<i64>, Box<Part>),
+    Copies(Option<Size>, Box<Part>),
 }
 
 #[derive(Clone, Debug)]
@@ -163,6 +212,8 @@ pub enum Term {
     Time,
     At(StateName),
     Tokens(Name),
+    /// A parameter, a variable or an element of an array.
+    Value(Label),
 }
 
 pub type Sum = Vec<(i64, Term)>;
@@ -205,8 +256,9 @@ pub enum Tail {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fairness {
     None,
-    Weak,
-    Strong,
+    /// Of these events, or of all if there are none.
+    Weak(Vec<Label>),
+    Strong(Vec<Label>),
     /// What `assert` assumes.
     Choice,
 }
@@ -229,6 +281,17 @@ pub enum Scope {
     After(Vec<Label>),
     Between(Vec<Label>, Vec<Label>),
     AfterUntil(Vec<Label>, Vec<Label>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Regex {
+    Empty,
+    Any,
+    Event(Vec<Label>),
+    Then(Box<Regex>, Box<Regex>),
+    Or(Box<Regex>, Box<Regex>),
+    /// With `*`, `+` or `?`.
+    Repeat(Box<Regex>, char),
 }
 
 /// `from A to B`
@@ -256,12 +319,32 @@ pub enum Property {
     Ctl(Formula),
     Max(Sum, Option<Stretch>),
     Min(Sum, Option<Stretch>),
+    Each(Name, Box<Property>),
+    NeverMatches(Regex, Vec<Label>),
+    AlwaysMatches(Regex, Vec<Label>),
+    QuasiLive,
+    Live,
+}
+
+#[derive(Clone, Debug)]
+pub enum Declaration {
+    Plain,
+    Lemma,
+    /// The text that declares its whole family, which is empty for all members but the first.
+    Family(String),
 }
 
 #[derive(Clone, Debug)]
 pub struct Check {
     pub name: String,
     pub property: Property,
+    pub declaration: Declaration,
+}
+
+impl Branch {
+    pub fn new(action: Vec<Segment>, next: Body) -> Self {
+        Self { is_reaction: false, guard: None, test: None, action, updates: Vec::new(), next }
+    }
 }
 
 impl Text {

@@ -6,10 +6,10 @@ use itertools::Itertools;
 use quipu::{Answer, Design, Engine, Evidence, Options, Questions, Selection, Source, Value, Verdict, verify};
 
 use crate::generate;
-use crate::reference::system::Cell;
+use crate::reference::component::Cell;
 use crate::reference::{Expected, MOST_COPIES, Reference};
 use crate::runner::{Failure, Tally, engines, run};
-use crate::syntax::{Property, Text};
+use crate::syntax::{Declaration, Property, Text};
 
 /// Enough for a small finite design on a loaded machine.
 pub const PATIENT: Duration = Duration::from_secs(2);
@@ -17,9 +17,13 @@ pub const PATIENT: Duration = Duration::from_secs(2);
 pub const BRIEF: Duration = Duration::from_millis(30);
 
 pub fn options(engine: Engine, timeout: Duration) -> Options {
-    let mut options = Options::default();
-    (options.engine, options.timeout, options.jobs) = (engine, timeout, 1);
-    options
+    Options::default().engine(engine).timeout(timeout).jobs(1)
+}
+
+/// The values that a text's comments `// -D N=1` give.
+pub fn selection(source: &str) -> Selection {
+    let defines = source.lines().filter_map(|line| line.split_once("-D ")?.1.split(' ').next()?.split_once('='));
+    Selection { target: None, defines: defines.map(|(name, value)| (name.into(), value.into())).collect() }
 }
 
 /// The answers to the named checks. Each certificate among them has been verified against the text.
@@ -27,7 +31,7 @@ pub fn ask(design: &Design, source: &str, names: Vec<String>, options: &Options)
     if names.is_empty() {
         return Ok(Vec::new());
     }
-    let mut questions = Questions::default();
+    let mut questions = Questions::of([""; 0]);
     questions.only = names;
     let answers = design.check(&questions, options).map_err(|refusal| refusal.one_line())?.answers;
     let proved = answers.iter().filter(|answer| answer.evidence() == Some(Evidence::Certificate)).collect_vec();
@@ -75,7 +79,7 @@ fn agrees(expected: Expected, said: Expected, note: &str) -> bool {
 /// The design, or `None` if quipu refuses the text or one of its checks with a message.
 pub fn accepted(source: &str, tally: &mut Tally) -> Option<Design> {
     tally.add("texts");
-    let design = Design::parse("text.lts", source, &Selection::default()).and_then(|design| {
+    let design = Design::parse("text.lts", source, &selection(source)).and_then(|design| {
         design.check(&Questions::default(), &options(Engine::Reach, Duration::ZERO)).map(|_| design)
     });
     match &design {
@@ -107,7 +111,9 @@ fn compare_counts(design: &Design, reference: &Reference) -> Result<(), String> 
 }
 
 fn compare(text: &Text, engines: &[Engine], tally: &mut Tally) -> Result<(), Failure> {
-    let Ok(reference) = Reference::new(text) else { return Ok(()) };
+    let Ok(reference) = Reference::new(text).inspect_err(|why| tally.add(format!("left out: {why}"))) else {
+        return Ok(());
+    };
     let source = text.to_string();
     let Some(design) = accepted(&source, tally) else { return Ok(()) };
     if reference.is_exhaustive() {
@@ -125,10 +131,15 @@ fn compare(text: &Text, engines: &[Engine], tally: &mut Tally) -> Result<(), Fai
         let names = expected.iter().map(|(check, _)| check.name.clone()).collect();
         let answers = ask(&design, &source, names, &options(engine, if is_finite { PATIENT } else { BRIEF }));
         for answer in answers.map_err(|why| Failure { engine, message: format!("{why}\n{source}") })? {
-            let &(check, expected) = expected.iter().find(|(check, _)| check.name == answer.name()).unwrap();
+            let Some(&(check, expected)) = expected.iter().find(|(check, _)| check.name == answer.name()) else {
+                continue;
+            };
             let said = said(&answer, matches!(check.property, Property::Max(..) | Property::Min(..)));
             if !agrees(expected, said, &answer.note()) {
-                let model = Text { checks: Vec::new(), ..text.clone() };
+                let mut model = text.clone();
+                model
+                    .checks
+                    .retain(|other| other.name != check.name && !matches!(other.declaration, Declaration::Plain));
                 let (trace, note) = (answer.traces().join(", "), answer.note());
                 return Err(Failure {
                     engine,

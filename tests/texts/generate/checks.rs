@@ -2,20 +2,28 @@
 
 use itertools::Itertools;
 
+use super::data::RELATIONS;
+use super::features::Features;
 use super::model::labels_of;
 use super::{Tape, Tapes};
+use crate::print;
+use crate::reference::component::Component;
 use crate::reference::labels::{is_hidden, matches};
 use crate::reference::system::System;
-use crate::reference::{Unspecified, system};
+use crate::reference::{MOST_COPIES, Unspecified, sample};
 use crate::syntax::*;
 
 /// What properties can speak of.
+#[derive(Clone)]
 struct Vocabulary {
     events: Vec<Label>,
     labels: Vec<Label>,
     /// The terms whose value is part of a state.
     levels: Vec<Term>,
     fluents: Vec<Name>,
+    /// A process that the design has only as copies.
+    copied: Option<Name>,
+    features: Features,
 }
 
 fn levels(system: &System, may_name_minimised: bool) -> Vec<Term> {
@@ -33,10 +41,29 @@ fn levels(system: &System, may_name_minimised: bool) -> Vec<Term> {
         }
     }
     let states = names.into_iter().filter(|name| !lost.contains(&name.state)).sorted().dedup().map(Term::At);
-    let counters =
-        system.counters().map(|(_, counter)| counter.name).counts().into_iter().filter(|&(_, uses)| uses == 1);
-    let counters = counters.sorted().flat_map(|(name, _)| vec![Term::Tokens(name); 3]);
-    states.chain(counters).collect()
+    let mut stores = Vec::new();
+    for component in &system.components {
+        stores.push(match component {
+            Component::Counter(Counter { name, .. }) | Component::Channel(Channel { name, .. }, _) => {
+                Term::Tokens(name)
+            }
+            Component::Value { name, .. } => Term::Value(name.clone()),
+            Component::Process(_) => continue,
+        });
+    }
+    let single = stores.iter().filter(|&term| stores.iter().filter(|&other| other == term).count() == 1);
+    states.chain(single.flat_map(|term| vec![term.clone(); 3])).collect()
+}
+
+fn copied(text: &Text, system: &System) -> Option<Name> {
+    text.composites.last()?.parts.iter().find_map(|part| {
+        let Part::Copies(size, inner) = part else { return None };
+        let (&Part::Process(name, _), Size(None, size)) = (&**inner, size.unwrap_or(Size(None, MOST_COPIES))) else {
+            return None;
+        };
+        let instances = system.processes().filter(|(_, process)| process.name == name).count();
+        (instances as i64 == size && text.process(name).modifier.is_none()).then_some(name)
+    })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,8 +97,7 @@ impl Writer<'_> {
         let comparisons = if with_counts || !self.words.levels.is_empty() { 12 } else { 0 };
         match self.tape.weighted(&[comparisons, 2, 2 * self.words.fluents.len(), 2]) {
             0 => {
-                let (sum, relation) =
-                    (self.sum(with_counts), self.tape.pick(&["<=", "<=", ">=", "==", "!=", "<", ">"]));
+                let (sum, relation) = (self.sum(with_counts), self.tape.pick(&RELATIONS));
                 Formula::Compare(Comparison { sum, relation, constant: self.tape.pick(&[0, 0, 1, 1, 1, 2, 3, -1]) })
             }
             1 => Formula::Enabled(self.labels()),
@@ -129,7 +155,69 @@ impl Writer<'_> {
     }
 
     fn fairness(&mut self) -> Fairness {
-        self.tape.pick(&[Fairness::None, Fairness::Weak, Fairness::Strong])
+        let chosen = if self.words.features.has("chosen") && self.tape.chance(60) { self.labels() } else { Vec::new() };
+        self.tape.pick(&[Fairness::None, Fairness::Weak(chosen.clone()), Fairness::Strong(chosen)])
+    }
+
+    fn regex(&mut self, over: &[Label], size: usize) -> Regex {
+        match self.tape.weighted(if size == 0 { &[8, 1] } else { &[0, 0, 4, 2, 3] }) {
+            0 => Regex::Event(self.tape.some(over)),
+            1 => Regex::Any,
+            2 => Regex::Then(Box::new(self.regex(over, size / 2)), Box::new(self.regex(over, (size - 1) / 2))),
+            3 => Regex::Or(Box::new(self.regex(over, size / 2)), Box::new(self.regex(over, (size - 1) / 2))),
+            _ => Regex::Repeat(Box::new(self.regex(over, size - 1)), self.tape.pick(&['*', '*', '+', '?'])),
+        }
+    }
+
+    fn matching(&mut self) -> Property {
+        let over = [self.labels(), self.labels()].concat().into_iter().unique().collect_vec();
+        let size = self.tape.below(6);
+        let regex = self.regex(&over, size);
+        match self.tape.below(4) {
+            0 | 1 => Property::NeverMatches(regex, over),
+            2 => Property::AlwaysMatches(regex, over),
+            _ => Property::AlwaysMatches(Regex::Repeat(Box::new(regex), '*'), over),
+        }
+    }
+
+    /// One check, or the members of a family.
+    fn checks(&mut self, name: String) -> Vec<Check> {
+        let features = self.words.features;
+        let each = self.words.copied.map_or(0, |_| features.weight("each", 20));
+        let one = |property, declaration| vec![Check { name: name.clone(), property, declaration }];
+        match self.tape.weighted(&[20, features.weight("lemmas", 4), features.weight("families", 1), each]) {
+            0 => one(self.property(), Declaration::Plain),
+            1 => {
+                let with_counts = self.tape.chance(30);
+                one(Property::Always("always", self.condition(with_counts)), Declaration::Lemma)
+            }
+            2 => {
+                let (sum, relation) = (self.sum(true), self.tape.pick(&RELATIONS));
+                let mut whole = format!("check {name}[i:0..2] = always {} {relation} i", print::sum(&sum));
+                let member = |constant| Check {
+                    name: format!("{name}.{constant}"),
+                    property: Property::Always(
+                        "always",
+                        Formula::Compare(Comparison { sum: sum.clone(), relation, constant }),
+                    ),
+                    declaration: Declaration::Family(std::mem::take(&mut whole)),
+                };
+                (0..=2).map(member).collect()
+            }
+            _ => {
+                let words = Vocabulary { fluents: Vec::new(), ..self.words.clone() };
+                match (Writer { tape: Tape(self.tape.0.clone()), words: &words }).property() {
+                    Property::Assert(_)
+                    | Property::Progress(..)
+                    | Property::ProgressOfAll
+                    | Property::Max(..)
+                    | Property::Min(..)
+                    | Property::Live
+                    | Property::QuasiLive => one(Property::DeadlockFree, Declaration::Plain),
+                    property => one(Property::Each(words.copied.unwrap(), Box::new(property)), Declaration::Plain),
+                }
+            }
+        }
     }
 
     fn interval(&mut self, has_labels: bool, with_counts: bool) -> Interval {
@@ -186,7 +274,8 @@ impl Writer<'_> {
 
     fn property(&mut self) -> Property {
         let with_counts = self.tape.chance(50);
-        match self.tape.weighted(&[2, 1, 5, 2, 1, 2, 2, 4, 5, 1, 1, 1, 4, 2, 3, 5]) {
+        let (regular, live) = (self.words.features.weight("matches", 6), self.words.features.weight("live", 2));
+        match self.tape.weighted(&[2, 1, 5, 2, 1, 2, 2, 4, 5, 1, 1, 1, 4, 2, 3, 5, regular, live]) {
             0 => Property::DeadlockFree,
             1 => Property::ErrorFree,
             2 => Property::Always(
@@ -208,13 +297,15 @@ impl Writer<'_> {
             12 => Property::Ltl(self.temporal(Logic::Ltl), self.fairness()),
             13 => Property::Assert(self.temporal(Logic::Assert)),
             14 => Property::Ctl(self.temporal(Logic::Ctl)),
-            _ => self.bound(),
+            15 => self.bound(),
+            16 => self.matching(),
+            _ => self.tape.pick(&[Property::QuasiLive, Property::Live]),
         }
     }
 }
 
 pub fn add_checks(text: &mut Text, tapes: &Tapes) -> Result<(), Unspecified> {
-    let system = system(text, 1)?;
+    let system = sample(text)?;
     let events = system.root.alphabet.iter().filter(|event| !is_hidden(event)).cloned().collect_vec();
     if events.is_empty() {
         return Err("no visible event");
@@ -232,10 +323,23 @@ pub fn add_checks(text: &mut Text, tapes: &Tapes) -> Result<(), Unspecified> {
         text.durations.push(Duration { label: tape.pick(&labels), low, high: low + tape.up_to(2) });
     }
     let fluents = text.fluents.iter().map(|fluent| fluent.name).collect();
-    let words = Vocabulary { events, labels, levels: levels(&system, tape.chance(25)), fluents };
+    let features = Features::new(&tapes.features);
+    if features.has("idle") {
+        let states = levels(&system, false)
+            .into_iter()
+            .filter_map(|term| if let Term::At(name) = term { Some(name.state) } else { None });
+        text.idle = states.unique().filter(|_| tape.chance(40)).take(4).collect();
+    }
+    let words = Vocabulary {
+        events,
+        labels,
+        levels: levels(&system, tape.chance(25)),
+        fluents,
+        copied: copied(text, &system),
+        features,
+    };
     for (tape, number) in tapes.checks.iter().zip(1..) {
-        let property = Writer { tape: Tape(tape.iter()), words: &words }.property();
-        text.checks.push(Check { name: format!("Check{number}"), property });
+        text.checks.extend(Writer { tape: Tape(tape.iter()), words: &words }.checks(format!("Check{number}")));
     }
     Ok(())
 }

@@ -4,7 +4,10 @@
 //! valid one, and a smaller byte a simpler one, so proptest's shrinking of vectors shrinks the tree.
 
 mod checks;
+mod data;
+mod features;
 mod model;
+mod process;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -28,7 +31,7 @@ pub struct Tapes {
 
 pub fn tapes() -> impl Strategy<Value = Tapes> {
     let tape = |length| vec(any::<u8>(), length);
-    (vec(tape(40), 1..=20), vec(tape(40), 0..=2), vec(tape(120), 1..=4), tape(16), tape(60), tape(60)).prop_map(
+    (vec(tape(40), 1..=20), vec(tape(40), 0..=2), vec(tape(200), 1..=4), tape(32), tape(60), tape(96)).prop_map(
         |(checks, composites, processes, features, target, declarations)| Tapes {
             checks,
             composites,

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::Unspecified;
+use super::component::{Cell, Component, Instance, State, initial};
 use super::labels::{begins, hides, is_hidden, relabel};
-use super::process::{Arc, Automaton, Indices, LocalState, automaton, bind, number, value};
-use super::system::{Cell, Component, Instance, Node, Operator, State, System, initial};
+use super::process::{Arc, Automaton, Indices, Kind, LocalState, automaton, bind, number, value};
+use super::system::{Listener, Node, Operator, System};
 use crate::syntax::*;
 
-const MOST_COMPONENTS: usize = 12;
+const MOST_COMPONENTS: usize = 16;
 const MOST_SUBSETS: usize = 60;
 
 #[derive(Clone)]
@@ -30,8 +31,8 @@ struct Context<'a> {
 
 struct Builder<'a> {
     text: &'a Text,
-    /// The size of every `copies(any)`.
-    any: i64,
+    /// The parameters, among which `any` is the size of `copies(any)`.
+    sizes: &'a Indices,
     components: Vec<Component>,
     hidings: usize,
     lost: Vec<Label>,
@@ -39,31 +40,83 @@ struct Builder<'a> {
     has_plain_states: bool,
 }
 
-pub fn system(text: &Text, any: i64) -> Result<System, Unspecified> {
-    let (components, lost) = <_>::default();
+pub fn system(text: &Text, sizes: &Indices) -> Result<System, Unspecified> {
+    let (components, lost) = (values(text, sizes), Vec::new());
+    let has_plain_states = text.variables.is_empty() && text.channels.is_empty();
     let mut builder =
-        Builder { text, any, components, hidings: 0, lost, is_weakly_minimised: false, has_plain_states: true };
+        Builder { text, sizes, components, hidings: 0, lost, is_weakly_minimised: false, has_plain_states };
     // Properties see the target's events before its own hiding.
     let target = Composite { hiding: None, ..text.composites.last().unwrap().clone() };
     let root = builder.composite(&target, &[])?;
     let Builder { components, lost, is_weakly_minimised, has_plain_states, .. } = builder;
-    Ok(System { components, root, lost, is_weakly_minimised, has_plain_states })
+    let system = System { components, root, lost, is_weakly_minimised, has_plain_states, siblings: Vec::new() };
+    for (index, process) in system.processes() {
+        let mut pairs = (0..process.automaton.states.len()).cartesian_product(&system.root.alphabet);
+        if pairs.any(|(local, event)| system.reactions(index, process, local, event).len() > 1) {
+            return Err("two reactions to one event");
+        }
+        if process.is_absent && system.processes().any(|(_, other)| other.automaton.has_end()) {
+            return Err("termination beside no copies");
+        }
+        let is_counted = |name: &Label| {
+            process
+                .automaton
+                .arcs()
+                .any(|arc| matches!(&arc.kind, Kind::Data { tests, .. } if tests.iter().any(|test| counts(test, name))))
+        };
+        if system.lost.iter().any(is_counted) {
+            return Err("a guard on a state that has lost its name");
+        }
+    }
+    Ok(system)
 }
 
-fn node(operator: Operator, members: BTreeMap<usize, BTreeSet<Label>>) -> Node {
-    Node { operator, alphabet: members.values().flatten().cloned().collect(), members }
+fn counts(test: &Expr, state: &Label) -> bool {
+    match test {
+        Expr::Compare(comparison) => {
+            comparison.sum.iter().any(|(_, term)| matches!(term, Term::At(name) if name.state == *state))
+        }
+        Expr::Not(inner) => counts(inner, state),
+        Expr::Binary(left, _, right) => counts(left, state) || counts(right, state),
+        _ => false,
+    }
+}
+
+/// The parameters and the variables.
+pub fn values(text: &Text, sizes: &Indices) -> Vec<Component> {
+    let names = text.parameters.iter().flat_map(|parameters| &parameters.names);
+    let mut all = names
+        .map(|name| Component::Value { name: name.to_string(), initial: sizes[name], last: sizes[name] })
+        .collect_vec();
+    for Variable { name, is_array, last, initial } in &text.variables {
+        for i in 0..=i64::from(*is_array) {
+            let initial = initial.as_ref().map_or(0, |initial| value(initial, &[("i", i)].into()));
+            let name = if *is_array { format!("{name}.{i}") } else { name.to_string() };
+            all.push(Component::Value { name, initial, last: *last });
+        }
+    }
+    all
+}
+
+fn node(operator: Operator, members: BTreeMap<usize, BTreeSet<Label>>, listeners: Vec<Listener>) -> Node {
+    Node { operator, alphabet: members.values().flatten().cloned().collect(), members, listeners }
 }
 
 fn group(operator: fn(Vec<Node>) -> Operator, nodes: Vec<Node>) -> Node {
     let members = nodes.iter().flat_map(|node| node.members.clone()).collect();
-    node(operator(nodes), members)
+    let listeners = nodes.iter().flat_map(|node| node.listeners.clone()).collect();
+    node(operator(nodes), members, listeners)
 }
 
 fn rename(inner: Node, image: impl Fn(&str) -> Vec<Label>) -> Node {
     let images = inner.alphabet.iter().map(|event| (event.clone(), image(event))).collect();
     let renamed = |alphabet: &BTreeSet<Label>| alphabet.iter().flat_map(|event| image(event)).collect();
     let members = inner.members.iter().map(|(&index, alphabet)| (index, renamed(alphabet))).collect();
-    node(Operator::Rename(Box::new(inner), images), members)
+    let mut listeners = Vec::new();
+    for listener in &inner.listeners {
+        listeners.extend(image(&listener.seen).into_iter().map(|seen| Listener { seen, ..listener.clone() }));
+    }
+    node(Operator::Rename(Box::new(inner), images), members, listeners)
 }
 
 impl<'a> Context<'a> {
@@ -88,17 +141,40 @@ impl Builder<'_> {
         if index == MOST_COMPONENTS {
             return Err("too many components");
         }
+        let mut listeners = Vec::new();
+        if let Component::Process(process) = &component {
+            let labels =
+                process.automaton.arcs().filter(|arc| matches!(arc.kind, Kind::Reaction)).map(|arc| &arc.label);
+            listeners.extend(labels.unique().map(|label| Listener {
+                component: index,
+                own: label.clone(),
+                seen: label.clone(),
+            }));
+        }
         self.components.push(component);
-        Ok(node(Operator::Component(index), [(index, alphabet)].into()))
+        Ok(node(Operator::Component(index), [(index, alphabet)].into(), listeners))
     }
 
-    fn add_process(&mut self, name: Name, prefixes: &[Name], automaton: Automaton) -> Result<Node, Unspecified> {
+    fn size(&self, Size(parameter, constant): Size) -> i64 {
+        parameter.map_or(0, |name| self.sizes[name]) + constant
+    }
+
+    fn add_process(&mut self, name: Name, prefixes: &[Name], mut automaton: Automaton) -> Result<Node, Unspecified> {
+        for state in &mut automaton.states {
+            state.is_end |= state.names.iter().any(|name| self.text.idle.contains(name));
+        }
         let alphabet = automaton.alphabet.clone();
         self.lost.extend(automaton.spliced.clone());
         self.has_plain_states &= !automaton.has_end() && automaton.spliced.is_empty();
         self.has_plain_states &= automaton.states.iter().all(|state| state.names.len() < 2 && !state.arcs.is_empty());
         self.add(
-            Component::Process(Instance { name, prefixes: prefixes.into(), automaton, is_minimised: false }),
+            Component::Process(Instance {
+                name,
+                prefixes: prefixes.into(),
+                automaton,
+                is_minimised: false,
+                is_absent: false,
+            }),
             alphabet,
         )
     }
@@ -116,8 +192,8 @@ impl Builder<'_> {
             if self.is_weakly_minimised {
                 return Err("priority over the hidden steps that `minimal` leaves");
             }
-            let members = whole.members.clone();
-            whole = node(Operator::Priority(Box::new(whole), priority.clone()), members);
+            let (members, listeners) = (whole.members.clone(), whole.listeners.clone());
+            whole = node(Operator::Priority(Box::new(whole), priority.clone()), members, listeners);
         }
         if let Some(hiding) = &composite.hiding {
             whole = self.hide(whole, |event| hides(hiding, event));
@@ -127,19 +203,39 @@ impl Builder<'_> {
 
     /// A counter's labels stand for the events of its neighbours that they begin, or else for themselves.
     fn parallel(&mut self, parts: &[Part], context: &Context) -> Result<Node, Unspecified> {
-        let (counters, others): (Vec<_>, Vec<_>) = parts.iter().partition(|part| matches!(part, Part::Counter(_)));
+        let (counters, others): (Vec<_>, Vec<_>) =
+            parts.iter().partition(|part| matches!(part, Part::Counter(_) | Part::Channel(_)));
         let mut nodes: Vec<_> = others.iter().map(|part| self.part(part, context)).try_collect()?;
         let events = nodes.iter().flat_map(|node| node.alphabet.clone()).unique().collect_vec();
         for part in counters {
-            let Part::Counter(name) = part else { unreachable!() };
-            let counter = self.counter(name, if context.renamings.is_empty() { &events } else { &[] })?;
-            nodes.push(context.apply(counter));
+            let store = match part {
+                Part::Counter(name) => self.counter(name, if context.renamings.is_empty() { &events } else { &[] })?,
+                _ => self.channel(&self.text.channels[0], &events)?,
+            };
+            nodes.push(context.apply(store));
         }
         Ok(group(Operator::Parallel, nodes))
     }
 
+    fn channel(&mut self, channel: &Channel, events: &[Label]) -> Result<Node, Unspecified> {
+        let after = |label: Name| {
+            events.iter().filter(move |event| begins(event, label)).map(move |event| event[label.len()..].to_string())
+        };
+        let messages = after(channel.put).collect_vec();
+        if !messages.iter().all(|message| after(channel.get).contains(message)) {
+            return Err("a message that nobody can get");
+        }
+        let mut alphabet: BTreeSet<_> = after(channel.get).map(|message| format!("{}{message}", channel.get)).collect();
+        for label in [channel.put].iter().chain(&channel.lose) {
+            alphabet.extend(messages.iter().map(|message| format!("{label}{message}")));
+        }
+        self.add(Component::Channel(channel.clone(), messages), alphabet)
+    }
+
     fn counter(&mut self, name: Name, events: &[Label]) -> Result<Node, Unspecified> {
         let mut counter = self.text.counters.iter().find(|counter| counter.name == name).unwrap().clone();
+        counter.initial = Size(None, self.size(counter.initial));
+        counter.max = counter.max.map(|max| Size(None, self.size(max)));
         for (change, label) in std::mem::take(&mut counter.clauses) {
             let found = events.iter().filter(|event| begins(event, &label)).cloned().collect_vec();
             let found = if found.is_empty() { vec![label] } else { found };
@@ -171,6 +267,7 @@ impl Builder<'_> {
                 Ok(context.apply(self.composite(composite, &context.prefixes)?))
             }
             Part::Counter(name) => Ok(context.apply(self.counter(name, &[])?)),
+            Part::Channel(_) => unreachable!("a channel stands beside its users"),
             Part::Parallel(parts) => self.parallel(parts, context),
             Part::Labelled(prefixes, part) => {
                 let copy = |&prefix| {
@@ -189,13 +286,22 @@ impl Builder<'_> {
             Part::Copies(size, part) => {
                 self.has_plain_states = false;
                 let first = self.hidings;
-                let size = size.unwrap_or(self.any);
+                let size = self.size(size.unwrap_or(Size(Some("any"), 0)));
                 let copy = |_| {
                     // The copies have the same hidden events, as they have the same visible ones.
                     self.hidings = first;
                     self.part(part, &Context { renamings: Vec::new(), ..context.clone() })
                 };
-                Ok(context.apply(group(Operator::Copies, (0..size).map(copy).try_collect()?)))
+                let copies = group(Operator::Copies, (0..size.max(1)).map(copy).try_collect()?);
+                if copies.listeners.iter().any(|listener| is_hidden(&listener.seen)) {
+                    return Err("copies that react to what they hide");
+                }
+                for &index in copies.members.keys() {
+                    if let Component::Process(process) = &mut self.components[index] {
+                        process.is_absent |= size == 0;
+                    }
+                }
+                Ok(context.apply(copies))
             }
         }
     }
@@ -215,6 +321,9 @@ impl Builder<'_> {
                 self.is_weakly_minimised |= inner.alphabet.iter().any(|event| is_hidden(event));
                 for &index in inner.members.keys() {
                     if let Component::Process(process) = &mut self.components[index] {
+                        if !process.automaton.is_plain() {
+                            return Err("data or reactions under `minimal`");
+                        }
                         process.is_minimised = true;
                     }
                 }
@@ -236,10 +345,10 @@ impl Builder<'_> {
         let mut result = Automaton::default();
         for &index in inner.members.keys() {
             match &self.components[index] {
-                Component::Process(process) if !process.automaton.has_end() => {
+                Component::Process(process) if !process.automaton.has_end() && process.automaton.is_plain() => {
                     result.spliced.extend(process.automaton.states.iter().flat_map(|state| state.names.clone()));
                 }
-                _ => return Err("END or a counter under `deterministic`"),
+                _ => return Err("END, data or a counter under `deterministic`"),
             }
         }
         result.alphabet = inner.alphabet.iter().filter(|event| !is_hidden(event)).cloned().collect();
@@ -267,9 +376,11 @@ impl Builder<'_> {
             for label in &result.alphabet {
                 let next = after(&subset, &|event| event == label);
                 if !next.is_empty() {
-                    state
-                        .arcs
-                        .push(Arc { label: label.clone(), to: close(next).map(|next| number(&mut subsets, next)) });
+                    state.arcs.push(Arc {
+                        label: label.clone(),
+                        to: close(next).map(|next| number(&mut subsets, next)),
+                        kind: Kind::Plain,
+                    });
                 }
             }
             result.states.push(state);

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::component::{Cell, State, initial};
 use super::labels::{begins, matches};
 use super::process::apply;
-use super::system::{Cell, State, System, initial};
+use super::system::System;
 use crate::syntax::*;
 
 const MOST_STATES: usize = 200;

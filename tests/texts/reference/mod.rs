@@ -1,10 +1,12 @@
 //! A slow, plain interpreter of syntax trees. It is written from the manual, and shares no code with quipu.
 
+pub mod component;
 mod compose;
 pub mod graph;
 pub mod labels;
 pub mod process;
 mod product;
+mod regex;
 mod runs;
 pub mod system;
 mod temporal;
@@ -13,18 +15,21 @@ use std::fmt;
 
 use itertools::Itertools;
 
-pub use self::compose::system;
+use self::component::{Cell, initial, term};
+use self::compose::{system, values};
 use self::graph::Graph;
 use self::labels::is_hidden;
+use self::process::{Indices, apply};
+use self::regex::breaks_match;
 use self::runs::{Finish, breaks_pattern, greatest, has_run};
-use self::system::Cell;
+use self::system::System;
 use self::temporal::{breaks_ltl, ctl, terminal_events};
 use crate::syntax::*;
 
 /// Why a text is not run: the manual leaves its meaning open, or it is too large.
 pub type Unspecified = &'static str;
 
-/// `copies(any)` is tried up to this size.
+/// `copies(any)` and parameters are tried up to this size.
 pub const MOST_COPIES: i64 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +58,37 @@ impl fmt::Display for Expected {
     }
 }
 
+/// The values of the parameters that are tried, and whether there are others.
+fn sizes(text: &Text) -> (Vec<Indices>, bool) {
+    let mut ranges = Vec::new();
+    if text.composites.iter().flat_map(|composite| &composite.parts).any(|part| part.to_string().contains("(any)")) {
+        ranges.push(("any", 1..=MOST_COPIES));
+    }
+    for &name in text.parameters.iter().flat_map(|parameters| &parameters.names) {
+        let given = text.defines.iter().find(|(other, _)| *other == name);
+        ranges.push((name, given.map_or(0..=MOST_COPIES, |&(_, value)| value..=value)));
+    }
+    let is_assumed = |sizes: &Indices| {
+        let components = values(text, sizes);
+        let level =
+            |(coefficient, wanted): &(i64, Term)| coefficient * term(&components, &[], wanted, &initial(&components));
+        let mut assumptions = text.parameters.iter().flat_map(|parameters| &parameters.assumption);
+        assumptions.all(|assumed| apply(assumed.sum.iter().map(level).sum(), assumed.relation, assumed.constant) != 0)
+    };
+    let all = ranges.iter().map(|(name, range)| range.clone().map(|value| (*name, value))).multi_cartesian_product();
+    (
+        all.map(Indices::from_iter).filter(is_assumed).collect(),
+        ranges.iter().any(|(_, range)| range.start() < range.end()),
+    )
+}
+
+/// The system for some size, to see what events and states the text has.
+pub fn sample(text: &Text) -> Result<System, Unspecified> {
+    system(text, sizes(text).0.last().ok_or("values that break `assume`")?)
+}
+
 pub struct Reference<'a> {
+    text: &'a Text,
     /// One for each size that is tried.
     pub graphs: Vec<Graph<'a>>,
     pub has_parameters: bool,
@@ -61,14 +96,24 @@ pub struct Reference<'a> {
 
 impl<'a> Reference<'a> {
     pub fn new(text: &'a Text) -> Result<Self, Unspecified> {
-        let mut systems = vec![system(text, 1)?];
-        let has_parameters = system(text, 2)?.components.len() > systems[0].components.len();
-        if has_parameters {
-            for size in 2..=MOST_COPIES {
-                systems.push(system(text, size)?);
-            }
+        Self::of_one_copy(text, None)
+    }
+
+    /// The copies are alike, so what is true of the first is true of each.
+    fn of_one_copy(text: &'a Text, name: Option<Name>) -> Result<Self, Unspecified> {
+        let (all, has_parameters) = sizes(text);
+        let mut graphs = Vec::new();
+        for sizes in &all {
+            let mut system = system(text, sizes)?;
+            system.siblings = system
+                .processes()
+                .filter(|(_, process)| Some(process.name) == name)
+                .map(|(index, _)| index)
+                .skip(1)
+                .collect();
+            graphs.push(Graph::new(text, system));
         }
-        Ok(Self { graphs: systems.into_iter().map(|system| Graph::new(text, system)).collect(), has_parameters })
+        Ok(Self { text, graphs, has_parameters })
     }
 
     /// Whether it has seen every state of the design.
@@ -81,6 +126,8 @@ impl<'a> Reference<'a> {
             return Expected::Open;
         }
         match property {
+            Property::Each(name, inner) => return Self::of_one_copy(self.text, Some(name)).unwrap().expect(inner),
+            Property::QuasiLive if self.has_parameters => return Expected::Open,
             Property::Max(sum, stretch) => return self.bound(sum, stretch, 1),
             Property::Min(sum, stretch) => return self.bound(sum, stretch, -1),
             _ => {}
@@ -144,7 +191,13 @@ fn is_violated(graph: &Graph, property: &Property) -> Option<bool> {
             breaks_ltl(graph, &recurs, fairness)
         }
         Property::Ltl(formula, fairness) => breaks_ltl(graph, formula, fairness),
+        Property::NeverMatches(regex, over) => breaks_match(graph, regex, over, false),
+        Property::AlwaysMatches(regex, over) => breaks_match(graph, regex, over, true),
         _ if !graph.is_complete => None,
+        Property::QuasiLive => {
+            lacks_an_event(graph, &[graph.vertices.iter().flat_map(|vertex| vertex.enabled.clone()).collect()])
+        }
+        Property::Live => lacks_an_event(graph, &terminal_events(graph)),
         Property::Assert(formula) => {
             breaks_ltl(graph, &Formula::Unary("X", Box::new(formula.clone())), &Fairness::Choice)
         }
@@ -159,8 +212,15 @@ fn is_violated(graph: &Graph, property: &Property) -> Option<bool> {
                 |events: &Vec<Label>| given.as_ref().is_none_or(|given| has(events, given)) && !has(events, actions);
             Some(terminal_events(graph).iter().any(fails))
         }
-        Property::Max(..) | Property::Min(..) => unreachable!("a bound has a value"),
+        Property::Max(..) | Property::Min(..) | Property::Each(..) => unreachable!("`expect` has seen to it"),
     }
+}
+
+/// `None` if that depends on whether hidden actions count as events.
+fn lacks_an_event(graph: &Graph, sets: &[Vec<Label>]) -> Option<bool> {
+    let missing =
+        graph.system.root.alphabet.iter().filter(|event| sets.iter().any(|set| !set.contains(event))).collect_vec();
+    (missing.is_empty() || !missing.iter().all(|event| is_hidden(event))).then_some(!missing.is_empty())
 }
 
 /// Whether all observationally equivalent systems agree on the property.

@@ -15,6 +15,20 @@ pub struct Arc<To = Option<usize>> {
     pub label: Label,
     /// `None` is ERROR.
     pub to: To,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Kind {
+    #[default]
+    Plain,
+    Reaction,
+    /// All the tests must be true. They and the updates are evaluated as the step is taken, with these indices.
+    Data {
+        tests: Vec<Expr>,
+        updates: Vec<(Expr, Expr)>,
+        indices: Indices,
+    },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -56,6 +70,7 @@ pub fn value(expr: &Expr, indices: &Indices) -> i64 {
     match expr {
         Expr::Number(number) => *number,
         Expr::Index(name) => indices[name],
+        Expr::Variable(..) | Expr::Compare(_) => unreachable!("{expr} is no constant"),
         Expr::Not(inner) => (value(inner, indices) == 0).into(),
         Expr::Binary(left, operator, right) => apply(value(left, indices), operator, value(right, indices)),
     }
@@ -94,9 +109,29 @@ impl Expansion<'_> {
                     if branch.guard.as_ref().is_some_and(|guard| value(guard, indices) == 0) {
                         continue;
                     }
-                    for (label, indices) in actions(&branch.action, indices) {
-                        self.result.alphabet.insert(label.clone());
-                        arcs.push(Arc { label, to: self.body(&branch.next, &indices)? });
+                    for (label, indices) in actions(self.text, &branch.action, indices) {
+                        let mut tests = branch.test.iter().cloned().collect_vec();
+                        for segment in &branch.action {
+                            if let Segment::Binding(name, variable) = segment {
+                                tests.push(Expr::Binary(
+                                    Box::new(variable.clone()),
+                                    "==",
+                                    Box::new(Expr::Number(indices[name])),
+                                ));
+                            }
+                        }
+                        let kind = if branch.is_reaction {
+                            Kind::Reaction
+                        } else {
+                            self.result.alphabet.insert(label.clone());
+                            let (updates, indices) = (branch.updates.clone(), indices.clone());
+                            if tests.is_empty() && updates.is_empty() {
+                                Kind::Plain
+                            } else {
+                                Kind::Data { tests, updates, indices }
+                            }
+                        };
+                        arcs.push(Arc { label, to: self.body(&branch.next, &indices)?, kind });
                     }
                 }
                 self.choices.push(arcs);
@@ -124,8 +159,13 @@ impl Expansion<'_> {
             Some(state) => Target::Choice(first + state),
         };
         for state in &inner.states {
-            self.choices
-                .push(state.arcs.iter().map(|arc| Arc { label: arc.label.clone(), to: target(arc.to) }).collect());
+            self.choices.push(
+                state
+                    .arcs
+                    .iter()
+                    .map(|arc| Arc { label: arc.label.clone(), to: target(arc.to), kind: arc.kind.clone() })
+                    .collect(),
+            );
             self.result.spliced.extend(state.names.clone());
         }
         self.result.alphabet.extend(inner.alphabet.clone());
@@ -155,9 +195,9 @@ impl Expansion<'_> {
                 Target::Choice(choice) => self.choices[choice].clone(),
                 _ => Vec::new(),
             };
-            for Arc { label, to } in arcs {
+            for Arc { label, to, kind } in arcs {
                 let to = Some(self.resolve(to)).filter(|(_, target)| *target != Target::Error);
-                state.arcs.push(Arc { label, to: to.map(|to| number(&mut found, to)) });
+                state.arcs.push(Arc { label, to: to.map(|to| number(&mut found, to)), kind });
             }
             self.result.states.push(state);
         }
@@ -174,7 +214,7 @@ pub fn number<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
 }
 
 /// Each label that the segments stand for, with the indices that it binds.
-fn actions(segments: &[Segment], indices: &Indices) -> Vec<(Label, Indices)> {
+fn actions(text: &Text, segments: &[Segment], indices: &Indices) -> Vec<(Label, Indices)> {
     let mut all = vec![(Vec::new(), indices.clone())];
     for segment in segments {
         for (words, indices) in std::mem::take(&mut all) {
@@ -183,6 +223,12 @@ fn actions(segments: &[Segment], indices: &Indices) -> Vec<(Label, Indices)> {
                 Segment::Word(word) => all.push((longer(word.to_string()), indices)),
                 Segment::Set(set) => all.extend(set.iter().map(|word| (longer(word.to_string()), indices.clone()))),
                 Segment::Value(expr) => all.push((longer(value(expr, &indices).to_string()), indices)),
+                Segment::Binding(name, variable) => {
+                    let is_read =
+                        |other: &&Variable| matches!(variable, Expr::Variable(name, _) if *name == other.name);
+                    let last = text.variables.iter().find(is_read).unwrap().last;
+                    all.extend((0..=last).map(|index| (longer(index.to_string()), bind(&indices, name, index))));
+                }
                 Segment::Range(name, last) => {
                     all.extend((0..=*last).map(|index| (longer(index.to_string()), bind(&indices, name, index))));
                 }
@@ -229,6 +275,15 @@ impl Automaton {
         self.states.iter().any(|state| state.is_end)
     }
 
+    pub fn arcs(&self) -> impl Iterator<Item = &Arc> {
+        self.states.iter().flat_map(|state| &state.arcs)
+    }
+
+    /// Whether it neither reacts nor reads nor writes.
+    pub fn is_plain(&self) -> bool {
+        self.arcs().all(|arc| matches!(arc.kind, Kind::Plain))
+    }
+
     fn rename(&mut self, images: impl Fn(&str) -> Vec<Label>) {
         self.alphabet = self.alphabet.iter().flat_map(|label| images(label)).collect();
         for state in &mut self.states {
@@ -240,10 +295,15 @@ impl Automaton {
 
     /// Makes it a `property`: what it does not offer leads to ERROR.
     pub fn complete(&mut self) -> Result<(), Unspecified> {
+        if !self.is_plain() {
+            return Err("a property with data or reactions");
+        }
         for state in &mut self.states {
             for label in &self.alphabet {
                 match state.arcs.iter().filter(|arc| arc.label == *label).map(|arc| arc.to).unique().count() {
-                    0 if !is_hidden(label) => state.arcs.push(Arc { label: label.clone(), to: None }),
+                    0 if !is_hidden(label) => {
+                        state.arcs.push(Arc { label: label.clone(), to: None, kind: Kind::Plain })
+                    }
                     1 if !is_hidden(label) => {}
                     _ => return Err("a property that is not deterministic"),
                 }

@@ -8,7 +8,8 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Edge, Graph};
-use crate::syntax::Fairness;
+use super::labels::matches;
+use crate::syntax::{Fairness, Label};
 
 const MOST_NODES: usize = 2500;
 
@@ -81,16 +82,21 @@ impl<'a, Phase: Clone + Eq + Hash> Product<'a, Phase> {
                 component.iter().flat_map(|&from| self.edges[from].iter().map(move |&(edge, to)| (from, edge, to)));
             let taken = taken.filter(|(_, _, to)| inside.contains(to));
             let events: FxHashSet<_> = taken.clone().map(|(_, edge, _)| &edge.event).collect();
+            let is_excused = |event: &Label, chosen: &[Label]| !chosen.is_empty() && !matches(event, chosen);
             let fair = match fairness {
                 Fairness::None => return true,
-                Fairness::Weak => {
+                Fairness::Weak(chosen) => {
                     let is_served = |event| {
-                        events.contains(event) || component.iter().any(|&node| !vertex(node).enabled.contains(event))
+                        events.contains(event)
+                            || is_excused(event, chosen)
+                            || component.iter().any(|&node| !vertex(node).enabled.contains(event))
                     };
                     return vertex(component[0]).enabled.iter().all(is_served);
                 }
-                Fairness::Strong => {
-                    let is_fair = |&node: &usize| vertex(node).enabled.iter().all(|event| events.contains(event));
+                Fairness::Strong(chosen) => {
+                    let is_fair = |&node: &usize| {
+                        vertex(node).enabled.iter().all(|event| events.contains(event) || is_excused(event, chosen))
+                    };
                     component.iter().copied().filter(is_fair).collect_vec()
                 }
                 Fairness::Choice => {

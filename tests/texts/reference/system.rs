@@ -4,40 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::labels::matches;
-use super::process::Automaton;
+use super::component::{Cell, Component, Instance, State, Step, term};
+use super::labels::{begins, matches};
+use super::process::Kind;
 use crate::syntax::*;
-
-/// The state of one component.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Cell {
-    At(usize),
-    Failed,
-    Tokens(i64),
-}
-
-/// A cell for each component.
-pub type State = Vec<Cell>;
-
-pub struct Instance {
-    pub name: Name,
-    pub prefixes: Vec<Name>,
-    pub automaton: Automaton,
-    /// Under `minimal`, which may lose its names.
-    pub is_minimised: bool,
-}
-
-pub enum Component {
-    Process(Instance),
-    /// With whole events in its clauses.
-    Counter(Counter),
-}
-
-#[derive(Clone, Debug)]
-pub struct Step {
-    pub event: Label,
-    pub changes: Vec<(usize, Cell)>,
-}
 
 pub enum Operator {
     Component(usize),
@@ -53,6 +23,16 @@ pub struct Node {
     /// The components below, each with its alphabet as it is seen from here.
     pub members: BTreeMap<usize, BTreeSet<Label>>,
     pub alphabet: BTreeSet<Label>,
+    pub listeners: Vec<Listener>,
+}
+
+/// A label to which a process reacts in some state.
+#[derive(Clone)]
+pub struct Listener {
+    pub component: usize,
+    pub own: Label,
+    /// The same, as it is seen from outside.
+    pub seen: Label,
 }
 
 pub struct System {
@@ -64,56 +44,14 @@ pub struct System {
     pub is_weakly_minimised: bool,
     /// Its graph has exactly the states that LTSA counts.
     pub has_plain_states: bool,
-}
-
-impl Step {
-    pub fn after(&self, state: &State) -> State {
-        let mut state = state.clone();
-        for (component, cell) in &self.changes {
-            state[*component] = cell.clone();
-        }
-        state
-    }
-}
-
-pub fn initial(components: &[Component]) -> State {
-    let cell = |component: &Component| match component {
-        Component::Process(_) => Cell::At(0),
-        Component::Counter(counter) => Cell::Tokens(counter.initial),
-    };
-    components.iter().map(cell).collect()
-}
-
-impl Component {
-    fn steps(&self, cell: &Cell) -> Vec<(Label, Cell)> {
-        match (self, cell) {
-            (Self::Process(process), &Cell::At(state)) => {
-                let arcs = process.automaton.states[state].arcs.iter();
-                arcs.map(|arc| (arc.label.clone(), arc.to.map_or(Cell::Failed, Cell::At))).collect()
-            }
-            (Self::Counter(counter), &Cell::Tokens(tokens)) => {
-                let step = |(change, event): &(Change, Label)| {
-                    let (is_allowed, after) = match change {
-                        Change::Up => (counter.max.is_none_or(|max| tokens < max), tokens + 1),
-                        Change::Down => (tokens > 0, tokens - 1),
-                        Change::Zero => (tokens == 0, 0),
-                    };
-                    is_allowed.then(|| (event.clone(), Cell::Tokens(after)))
-                };
-                counter.clauses.iter().filter_map(step).collect()
-            }
-            _ => unreachable!("nothing moves after ERROR"),
-        }
-    }
+    /// Under `each`, the copies that the property is not about.
+    pub siblings: Vec<usize>,
 }
 
 impl Node {
     pub fn steps(&self, components: &[Component], state: &State) -> Vec<Step> {
         match &self.operator {
-            &Operator::Component(index) => {
-                let steps = components[index].steps(&state[index]).into_iter();
-                steps.map(|(event, cell)| Step { event, changes: vec![(index, cell)] }).collect()
-            }
+            &Operator::Component(index) => components[index].steps(index, components, state),
             Operator::Copies(nodes) => nodes.iter().flat_map(|node| node.steps(components, state)).collect(),
             Operator::Parallel(nodes) => {
                 let offers = nodes.iter().map(|node| node.steps(components, state)).collect_vec();
@@ -122,8 +60,13 @@ impl Node {
                     let needed = nodes.iter().zip(&offers).filter(|(node, _)| node.alphabet.contains(event));
                     let ways = needed.map(|(_, offer)| offer.iter().filter(|step| step.event == *event));
                     for parts in ways.multi_cartesian_product() {
-                        let changes = parts.iter().flat_map(|part| part.changes.clone()).collect();
-                        steps.push(Step { event: event.clone(), changes });
+                        let mut step = Step { event: event.clone(), ..Step::default() };
+                        for part in parts {
+                            step.changes.extend(part.changes.clone());
+                            step.writes.extend(&part.writes);
+                            step.is_faulty |= part.is_faulty;
+                        }
+                        steps.push(step);
                     }
                 }
                 steps
@@ -149,7 +92,38 @@ impl Node {
 
 impl System {
     pub fn steps(&self, state: &State) -> Vec<Step> {
-        if state.contains(&Cell::Failed) { Vec::new() } else { self.root.steps(&self.components, state) }
+        if state.contains(&Cell::Failed) {
+            return Vec::new();
+        }
+        let mut steps = self.root.steps(&self.components, state);
+        for step in &mut steps {
+            let movers = step.changes.iter().map(|(component, _)| *component).collect_vec();
+            for (index, process) in self.processes().filter(|(index, _)| !movers.contains(index)) {
+                if let Cell::At(local) = state[index] {
+                    step.changes
+                        .extend(self.reactions(index, process, local, &step.event).pop().map(|cell| (index, cell)));
+                }
+            }
+            step.write();
+            if movers.iter().any(|mover| self.siblings.contains(mover)) {
+                step.event += "#sibling";
+            }
+        }
+        steps
+    }
+
+    /// Where a process goes from this state when it hears the event.
+    pub fn reactions(&self, index: usize, process: &Instance, local: usize, event: &str) -> Vec<Cell> {
+        let hears = |own: &Label| {
+            let mut listeners =
+                self.root.listeners.iter().filter(|listener| listener.component == index && listener.own == *own);
+            listeners.any(|listener| listener.seen == event || begins(event, &listener.seen))
+        };
+        let arcs = process.automaton.states[local]
+            .arcs
+            .iter()
+            .filter(|arc| matches!(arc.kind, Kind::Reaction) && hears(&arc.label));
+        arcs.map(|arc| arc.to.map_or(Cell::Failed, Cell::At)).unique().collect()
     }
 
     pub fn processes(&self) -> impl Iterator<Item = (usize, &Instance)> {
@@ -159,39 +133,21 @@ impl System {
         })
     }
 
-    pub fn counters(&self) -> impl Iterator<Item = (usize, &Counter)> {
-        self.root.members.keys().filter_map(|&index| match &self.components[index] {
-            Component::Counter(counter) => Some((index, counter)),
-            _ => None,
-        })
-    }
-
     /// Whether having no step here is proper termination.
     pub fn is_final(&self, state: &State) -> bool {
         let ending = self.processes().filter(|(_, process)| process.automaton.has_end()).collect_vec();
         let alphabet = |index: &usize| &self.root.members[index];
         let is_at_end = |(index, process): &(usize, &Instance)| matches!(state[*index], Cell::At(local) if process.automaton.states[local].is_end);
+        let others =
+            self.root.members.keys().filter(|&&index| !matches!(self.components[index], Component::Channel(..)));
+        let mut actions = others.flat_map(alphabet);
         !ending.is_empty()
             && ending.iter().all(is_at_end)
-            && self.root.alphabet.iter().all(|action| ending.iter().any(|(index, _)| alphabet(index).contains(action)))
+            && actions.all(|action| ending.iter().any(|(index, _)| alphabet(index).contains(action)))
     }
 
-    /// The value of a term that is no count.
-    pub fn term(&self, term: &Term, state: &State) -> i64 {
-        match term {
-            Term::Count(_) | Term::Time => 0,
-            Term::At(name) => {
-                let is_there = |(index, process): &(usize, &Instance)| {
-                    name.owner.is_none_or(|owner| process.name == owner || process.prefixes == [owner])
-                        && matches!(state[*index], Cell::At(local) if process.automaton.states[local].names.contains(&name.state))
-                };
-                self.processes().filter(is_there).count() as i64
-            }
-            Term::Tokens(name) => {
-                let cells =
-                    self.counters().filter(|(_, counter)| counter.name == *name).map(|(index, _)| &state[index]);
-                cells.map(|cell| if let Cell::Tokens(tokens) = cell { *tokens } else { 0 }).sum()
-            }
-        }
+    /// The value of a term in a property.
+    pub fn term(&self, wanted: &Term, state: &State) -> i64 {
+        term(&self.components, &self.siblings, wanted, state)
     }
 }
