@@ -28,7 +28,7 @@ pub struct Questions {
     pub files: Vec<PathBuf>,
     /// Properties or bounds, such as `always count(a) <= 3`. Each is named by its text.
     pub properties: Vec<String>,
-    /// If not empty, only the checks with these names.
+    /// If not empty, only the checks with these names, or in the families of these names.
     pub only: Vec<String>,
     /// Judge FSP's `assert` on every run, without LTSA's assumption of fair choice.
     pub no_fair_choice: bool,
@@ -111,14 +111,15 @@ impl Design {
         let read = if questions.no_fair_choice { Model::checks_without_fair_choice } else { Model::checks };
         let mut checks = read(&self.model, &questions.files, &questions.properties)?;
         if !questions.only.is_empty() {
-            let known: FxHashSet<_> = checks.iter().map(|check| &check.name).collect();
+            let known: FxHashSet<_> =
+                checks.iter().flat_map(|check| check.family.iter().chain([&check.name])).collect();
             if let Some(name) = questions.only.iter().find(|name| !known.contains(name)) {
                 return Err(Diagnostic::error(format!("no check is named `{name}`"))
                     .hint("with a property file or -p, only the checks given there are run")
                     .suggest(name, known));
             }
             let wanted: FxHashSet<_> = questions.only.iter().collect();
-            checks.retain(|check| wanted.contains(&check.name));
+            checks.retain(|check| check.family.iter().chain([&check.name]).any(|name| wanted.contains(name)));
         }
         Ok(checks)
     }

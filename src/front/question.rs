@@ -9,7 +9,9 @@ use crate::model::{Check, EventSet, Linear, Network, Query};
 #[derive(Clone, Debug)]
 pub struct Question {
     pub name: String,
-    /// The property as `-p` would take it.
+    /// The name that it shares with others that differ only in indices.
+    pub family: Option<String>,
+    /// The property as `-p` would take it, and then the values of a family's indices.
     pub text: String,
     /// What `text` may need from property files: their constants, sets, fluents, durations and assertions.
     pub declarations: Arc<str>,
@@ -30,7 +32,18 @@ impl Question {
     /// A question with nothing to display but its name.
     pub fn new(name: impl Into<String>, network: Arc<Network>, query: Query) -> Self {
         let (text, declarations, meaning, warnings, watched) = <_>::default();
-        Self { name: name.into(), text, declarations, meaning, warnings, watched, opening: None, network, query }
+        Self {
+            name: name.into(),
+            family: None,
+            text,
+            declarations,
+            meaning,
+            warnings,
+            watched,
+            opening: None,
+            network,
+            query,
+        }
     }
 
     /// All that the engines see of it.

@@ -12,6 +12,8 @@ mod vacuity;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
+
 pub use board::Board;
 pub use options::{Engine, OnProgress, Options, Progress, Stop};
 use plan::Plan;
@@ -20,19 +22,27 @@ use schedule::Limits;
 use crate::engine::Ledger;
 pub use crate::engine::{Evidence, Outcome, Value, Verdict};
 use crate::front::Question;
-use crate::model::Check;
+use crate::model::{Check, Query};
+
+/// Lemmas are tried first, but one that is hard must not keep an easy check waiting for long.
+const TIME_FOR_LEMMAS: Duration = Duration::from_secs(2);
 
 /// One outcome for each question, in order. It returns once all are settled, or at the time limit.
 pub fn run(questions: &[Question], options: &Options) -> Vec<Outcome> {
     let started = Instant::now();
     let timeout = options.timeout.saturating_sub(options.spent);
     let plan = Plan::new(options, Arc::default());
-    let (mut outcomes, stop) = decide(questions.iter().map(Question::check).collect(), &plan, options, timeout);
+    let quiet = Options { counterexamples: 1, progress: None, ..options.clone() };
+    let at_most = |time: Duration| time.min(timeout.saturating_sub(started.elapsed()));
+    let lemmas = lemmas(questions);
+    if !lemmas.is_empty() {
+        decide(lemmas, &plan, &quiet, (timeout / 4).min(TIME_FOR_LEMMAS));
+    }
+    let (mut outcomes, stop) =
+        decide(questions.iter().map(Question::check).collect(), &plan, options, at_most(timeout));
     if stop != Stop::Finished {
         return outcomes;
     }
-    let quiet = Options { counterexamples: 1, progress: None, ..options.clone() };
-    let at_most = |time: Duration| time.min(timeout.saturating_sub(started.elapsed()));
     if options.prefer_certificates && options.engine == Engine::Auto {
         let time = at_most((started.elapsed() * 4).max(Duration::from_secs(5)));
         let flow = Plan::new(&Options { engine: Engine::Flow, ..quiet.clone() }, Arc::clone(&plan.facts));
@@ -42,6 +52,13 @@ pub fn run(questions: &[Question], options: &Options) -> Vec<Outcome> {
     let time = at_most((started.elapsed() / 2).max(Duration::from_secs(1)));
     vacuity::warn(questions, &mut outcomes, |checks| decide(checks, &plan, &quiet, time).0);
     outcomes
+}
+
+/// The user's lemmas about each network. Those that are proved join its facts.
+fn lemmas(questions: &[Question]) -> Vec<Check> {
+    let networks = questions.iter().map(|question| &question.network).unique_by(|network| Arc::as_ptr(network));
+    let claims = networks.flat_map(|network| network.lemmas.iter().map(move |lemma| (network, lemma)));
+    claims.map(|(network, lemma)| Check::new(Arc::clone(network), Query::always(lemma.clone()))).collect()
 }
 
 fn decide(checks: Vec<Check>, plan: &Arc<Plan>, options: &Options, time: Duration) -> (Vec<Outcome>, Stop) {

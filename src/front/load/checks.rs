@@ -33,7 +33,14 @@ impl Model {
     /// The check that had this [`Question::name`], [`Question::text`] and [`Question::declarations`].
     pub fn rebuild(&self, name: &str, text: &str, declarations: &str, fair_choice: bool) -> Read<Question> {
         let sources = [Source::new("stored declarations", declarations)];
-        self.with_builder(&sources, fair_choice, |builder, _| builder.parse(name.into(), &Source::new(name, text)))
+        self.with_builder(&sources, fair_choice, |builder, statements| {
+            for family in statements.iter().filter(|statement| is_family(statement)) {
+                if let Some(member) = builder.declared(family)?.into_iter().find(|member| member.name == name) {
+                    return Ok(member);
+                }
+            }
+            builder.parse(name.into(), &Source::new(name, text))
+        })
     }
 
     /// The model's own check of this name.
@@ -133,10 +140,19 @@ fn refuse_processes(declarations: &[Declaration]) -> Read<()> {
     Err(stray.span.error("a property file cannot define a process").hint("the model comes first, and is one file"))
 }
 
-/// The text of the declarations that a property may depend on.
+fn is_family(statement: &Statement) -> bool {
+    matches!(&statement.kind, StatementKind::Check(named) if !named.indices.pieces.is_empty())
+}
+
+/// The text of the declarations that a property may depend on. A family's member depends on the family.
 fn supporting(parsed: &[Either<Declaration, Statement>]) -> Arc<str> {
     let asks = |statement: &Statement| matches!(statement.kind, StatementKind::Check(..) | StatementKind::Progress(..));
-    parsed.iter().filter(|one| !one.as_ref().right().is_some_and(asks)).map(text).join("\n").into()
+    parsed
+        .iter()
+        .filter(|one| !one.as_ref().right().is_some_and(|one| asks(one) && !is_family(one)))
+        .map(text)
+        .join("\n")
+        .into()
 }
 
 fn text(parsed: &Either<Declaration, Statement>) -> &str {

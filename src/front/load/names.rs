@@ -13,7 +13,7 @@ use crate::front::syntax::labels::Labels;
 use crate::front::syntax::limits::with_deep_stack;
 
 /// The names that [`Model::checks`](super::Model::checks) would give, with one name for a family of
-/// `progress` checks. A property file that cannot be read stands under its own name.
+/// checks. A property file that cannot be read stands under its own name.
 pub fn check_names(model: &Path, files: &[PathBuf], properties: &[String]) -> Vec<String> {
     if files.is_empty() && properties.is_empty() {
         return chain(STANDARD.map(String::from), declared_in(model).unwrap_or_default()).collect();
@@ -33,7 +33,7 @@ fn declared_in(path: &Path) -> Option<Vec<String>> {
     let read = || -> Result<_, Diagnostic> {
         let parsed = declarations::parse(&Source::read(path)?, &mut Labels::default())?;
         let names = parsed.into_iter().filter_map(|one| match one.right()?.kind {
-            StatementKind::Check(name, _) => Some(name),
+            StatementKind::Check(named) => Some(named.name),
             StatementKind::Assertion(heading, _) => Some(heading.name.span.text().into()),
             StatementKind::Progress(name, ..) => Some(name.span.text().into()),
             _ => None,

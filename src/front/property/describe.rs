@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::syntax::tree::{
-    FromTo, IntervalEnd, IntervalSpec, PatternScope, ProgressSets, Property, PropertyExpr, PropertyKind, SpecPattern,
+    FromTo, IntervalEnd, IntervalSpec, Matches, PatternScope, ProgressSets, Property, PropertyExpr, PropertyKind,
+    SpecPattern,
 };
 use crate::front::source::Span;
 use crate::front::syntax::tree::Pattern;
@@ -44,6 +45,13 @@ pub fn describe(property: &Property, fair_choice: bool) -> String {
             format!("No run may end, or go on for ever after a last {}.", label(events))
         }
         PropertyKind::Pattern(pattern, within) => spec_pattern(pattern, within),
+        PropertyKind::Matches(Matches { always: false, over, .. }) => {
+            format!("No run, seen through {} alone, may begin with a word of the expression.", label(over))
+        }
+        PropertyKind::Matches(Matches { always: true, over, .. }) => format!(
+            "No run, seen through {} alone, may leave the beginnings of the expression's words, or end before a word does.",
+            label(over)
+        ),
         PropertyKind::Bound { least, sum, from_to } => {
             let place = match from_to {
                 None => "at any point of any run".into(),
@@ -64,12 +72,18 @@ pub fn describe(property: &Property, fair_choice: bool) -> String {
             "No run may reach a point after which some action can never happen again.".into()
         }
     };
-    sentence
-        + match property.fairness.unwrap_or_default() {
-            Fairness::None => "",
-            Fairness::Weak => " A run that neglects an event that stays enabled for good does not count.",
-            Fairness::Strong => " A run that neglects an event that is enabled again and again does not count.",
+    let among = property.fair_events.as_ref().map_or(String::new(), |events| format!(" of {}", label(events)));
+    let fairness = match property.fairness.unwrap_or_default() {
+        Fairness::None => String::new(),
+        Fairness::Weak => format!(" A run that neglects an event{among} that stays enabled for good does not count."),
+        Fairness::Strong => {
+            format!(" A run that neglects an event{among} that is enabled again and again does not count.")
         }
+    };
+    let each = property.each.as_ref().map_or(String::new(), |each| {
+        format!(" The events and states of `{}` are those of any one copy.", each.process.span.text())
+    });
+    sentence + &each + &fairness
 }
 
 /// A contest formula is too long to quote.

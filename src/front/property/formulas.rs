@@ -197,7 +197,7 @@ impl Lowering<'_, '_> {
     /// The words for the ways in which a run ends.
     fn end_of_run(&self, word: Word, span: &Span) -> Lowered<Option<Condition>> {
         let stuck = |properly: bool| {
-            let termination = self.names(span)?.network.termination.clone();
+            let termination = self.network(span)?.termination.clone();
             Ok(Some(Condition::all([Condition::Stuck, if properly { termination } else { !termination }])))
         };
         match self.env.labels().spelling(word) {

@@ -11,7 +11,7 @@ use crate::front::fsp::places::Counted;
 use crate::front::source::{Diagnostic, Span};
 use crate::front::syntax::labels::{Label, Labels, Word};
 use crate::front::syntax::tree::{Expr, Form, Pattern, Piece, Set};
-use crate::model::{Automaton, EventId, EventSet, Linear, LocalArc, PlaceId, Role, StateId};
+use crate::model::{Automaton, EventId, EventSet, Linear, LocalArc, Network, PlaceId, Role, StateId};
 
 /// Quantities that differ only in a variable are shown along a trace if there are no more than this.
 pub const MOST_WATCHED: usize = 8;
@@ -81,9 +81,13 @@ pub struct Lowering<'a, 'e> {
     pub env: &'a mut Environment<'e>,
     /// Absent in a `constraint`, which is part of the network: each label is then the event of the same number.
     pub vocabulary: Option<&'a Vocabulary>,
+    /// The vocabulary's network, or one that adds to it and keeps its numbering.
+    pub network: Option<&'a Network>,
     pub symbols: &'a Symbols<'a>,
     /// In FSP's own `assert` and `progress`, which apply to every target, an unknown label is only a warning.
     pub native: bool,
+    /// That of a regular expression.
+    pub observer: Option<Automaton>,
     pub fluents: Vec<FluentObserver>,
     fluent_places: FxHashMap<Label, PlaceId>,
     /// Each with its text, and whether that has variables.
@@ -104,6 +108,8 @@ impl<'a, 'e> Lowering<'a, 'e> {
             env,
             vocabulary,
             symbols,
+            network: vocabulary.map(|names| &*names.network),
+            observer: None,
             native: false,
             fluents,
             fluent_places,
@@ -119,6 +125,10 @@ impl<'a, 'e> Lowering<'a, 'e> {
     /// The network's names, which a `constraint` cannot use.
     pub fn names(&self, at: &Span) -> Lowered<&'a Vocabulary> {
         self.vocabulary.ok_or_else(|| at.error("a constraint can mention only actions and fluents"))
+    }
+
+    pub fn network(&self, at: &Span) -> Lowered<&'a Network> {
+        self.names(at).map(|names| self.network.unwrap_or(&names.network))
     }
 
     pub fn events(&mut self, pattern: &Pattern, bindings: &Bindings) -> Lowered<EventSet> {
@@ -213,7 +223,7 @@ impl<'a, 'e> Lowering<'a, 'e> {
         }
         let initially = fluent.initially.as_ref().map_or(Ok(false), |value| self.truth_value(value, bindings))?;
         let observed = FluentObserver { name, on, off, initially };
-        let first = self.vocabulary.map_or(0, |names| names.network.place_count()) + 2 * self.fluents.len();
+        let first = self.network.map_or(0, Network::place_count) + 2 * self.fluents.len();
         let place = PlaceId::new(first + observed.state(true).index());
         self.fluents.push(observed);
         self.fluent_places.insert(name, place);

@@ -3,12 +3,15 @@
 mod boolean;
 mod constraint;
 mod describe;
+mod each;
 mod environment;
 mod formulas;
 mod logic;
 mod lowering;
 mod queries;
 mod questions;
+mod regular;
+mod single_out;
 mod sums;
 mod symbols;
 mod syntax;

@@ -1,5 +1,7 @@
 //! Lowers each form of property to the runs that would break it.
 
+use itertools::Itertools;
+
 use super::describe::words;
 use super::environment::{Bindings, Lowered};
 use super::lowering::{Lowering, Matching};
@@ -47,7 +49,7 @@ fn surplus(a: &EventSet, b: &EventSet) -> Linear {
 
 impl Lowering<'_, '_> {
     pub fn query(&mut self, property: &Property, fair_choice: bool, bindings: &Bindings) -> Lowered<Query> {
-        let (fairness, network) = (property.fairness.unwrap_or_default(), &self.names(&property.span)?.network);
+        let (fairness, network) = (property.fairness.unwrap_or_default(), self.network(&property.span)?);
         Ok(match &property.kind {
             PropertyKind::DeadlockFree => Query::deadlock_free(network),
             PropertyKind::ErrorFree => Query::error_free(),
@@ -72,6 +74,7 @@ impl Lowering<'_, '_> {
             PropertyKind::Pattern(pattern, within) => {
                 Query::Never(self.spec_pattern(pattern, within, fairness, bindings)?)
             }
+            PropertyKind::Matches(matches) => self.matches(matches, &property.span, bindings)?,
             PropertyKind::Bound { least, sum, from_to } => {
                 let (before, without) = self.opened_by(from_to.as_ref(), bindings)?;
                 let completed =
@@ -106,11 +109,12 @@ impl Lowering<'_, '_> {
             PropertyKind::Ctl(formula) => Query::Ctl(self.formula(formula, bindings)?),
             PropertyKind::Progress(Some(sets)) => self.progress_query(sets, bindings)?,
             PropertyKind::Progress(None) => {
+                let network = &self.names(&property.span)?.network;
                 let visible = network.event_ids().filter(|&event| !network.event(event).internal);
-                Query::Progress(Progress {
-                    trigger: None,
-                    required: visible.map(|event| EventSet::from_iter([event])).collect(),
-                })
+                let actions =
+                    visible.sorted_by_key(|&event| network.action(event)).chunk_by(|&event| network.action(event));
+                let required = actions.into_iter().map(|(_, events)| events.collect()).collect();
+                Query::Progress(Progress { trigger: None, required })
             }
         })
     }
@@ -130,7 +134,7 @@ impl Lowering<'_, '_> {
             _ => return None,
         };
         let condition = self.condition(body, bindings).ok().filter(Condition::has_counts)?;
-        if !always && self.vocabulary?.network.has_parameters() {
+        if !always && self.network?.has_parameters() {
             // `possibly` is content with some values of the parameters, and `EF` is not.
             return Some(Query::Ctl(Ctl::Eventually(Paths::Some, Box::new(Ctl::State(condition)))));
         }

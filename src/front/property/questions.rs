@@ -7,18 +7,23 @@ use rustc_hash::FxHashMap;
 
 use super::constraint::compile;
 use super::describe::{self, describe};
+use super::each;
 use super::environment::{Bindings, Environment, Lowered};
 use super::lowering::{Lowering, MOST_WATCHED, binding_note};
+use super::single_out::single_out;
 use super::symbols::Symbols;
-use super::syntax::tree::{ProgressSets, Property, PropertyExpr, PropertyKind, Statement, StatementKind};
+use super::syntax::tree::{
+    NamedProperty, ProgressSets, Property, PropertyExpr, PropertyKind, Statement, StatementKind,
+};
 use super::vocabulary::{Vocabulary, written};
 use crate::front::Question;
 use crate::front::fsp::Detail;
+use crate::front::fsp::places::Counted;
 use crate::front::source::Source;
 use crate::front::syntax::labels::Label;
 use crate::front::syntax::tree::{Heading, Pattern};
 use crate::front::syntax::{self, Builder, Rule};
-use crate::model::{Fairness, Network};
+use crate::model::{AutomatonId, Condition, EventSet, Fairness, Network, Scenario};
 
 /// Makes the checks of one model.
 pub struct QuestionBuilder<'a> {
@@ -30,7 +35,18 @@ pub struct QuestionBuilder<'a> {
     fair_choice: bool,
     /// The networks that tell more apart than the model's own.
     detailed: FxHashMap<Detail, Arc<Vocabulary>>,
-    observed: FxHashMap<(Detail, Vec<Label>), Arc<Network>>,
+    networks: FxHashMap<Variant, Arc<Network>>,
+    /// The user's claims about the model's own network.
+    lemmas: Vec<Condition>,
+}
+
+/// What a check needs beyond the model's own network. Checks that need the same share one network.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Variant {
+    detail: Detail,
+    singled_out: Option<AutomatonId>,
+    fluents: Vec<Label>,
+    fair: Option<EventSet>,
 }
 
 impl<'a> QuestionBuilder<'a> {
@@ -41,32 +57,72 @@ impl<'a> QuestionBuilder<'a> {
         declarations: Arc<str>,
         fair_choice: bool,
     ) -> Self {
-        Self {
+        let mut builder = Self {
             env,
             vocabulary,
             symbols,
             declarations,
             fair_choice,
             detailed: FxHashMap::default(),
-            observed: FxHashMap::default(),
+            networks: FxHashMap::default(),
+            lemmas: Vec::new(),
+        };
+        // A lemma that cannot be read, as for another target, is no help. It is an error where it is checked.
+        builder.lemmas = symbols.lemmas.iter().filter_map(|lemma| builder.claims(lemma).ok()).flatten().collect();
+        builder.env.take_warnings();
+        builder
+    }
+
+    /// The conditions of a lemma, where they speak of the model's own network.
+    fn claims(&mut self, lemma: &NamedProperty) -> Lowered<Vec<Condition>> {
+        let mut claims = Vec::new();
+        for (_, bindings) in self.members(lemma)? {
+            let mut lowering = Lowering::new(&mut self.env, Some(self.vocabulary), self.symbols);
+            let query = lowering.query(&lemma.property, false, &bindings)?;
+            if lowering.fluents.is_empty() && !lowering.counted.is_inexact {
+                claims.extend(query.scenarios().iter().filter_map(Scenario::as_reaching).map(|broken| !broken.clone()));
+            }
         }
+        Ok(claims)
+    }
+
+    /// The name and the indices of each check in a family.
+    fn members(&mut self, named: &NamedProperty) -> Lowered<Vec<(String, Bindings)>> {
+        if named.indices.pieces.is_empty() {
+            return Ok(vec![(named.name.clone(), Bindings::new())]);
+        }
+        let members = self.env.expand(&named.indices, &Bindings::new())?;
+        let name = |label| format!("{}.{}", named.name, self.env.labels().text(label));
+        Ok(members.into_iter().map(|(label, bindings)| (name(label), bindings)).collect())
     }
 
     /// The check for a property that stands alone.
     pub fn parse(&mut self, name: String, source: &Source) -> Lowered<Question> {
         let node = syntax::parse(Rule::lone_property, source)?;
         let property = Builder::new(source, self.env.labels_mut()).property(&node.children[0])?;
-        self.written(name, &property)
+        self.check(name, property.span.text().into(), &property, &Bindings::new())
     }
 
     /// The checks that a declaration asks for, if any.
     pub fn declared(&mut self, statement: &Statement) -> Lowered<Vec<Question>> {
         match &statement.kind {
-            StatementKind::Check(name, property) => Ok(vec![self.written(name.clone(), property)?]),
+            StatementKind::Check(named) => {
+                let family = (!named.indices.pieces.is_empty()).then(|| named.name.clone());
+                let mut questions = Vec::new();
+                for (name, bindings) in self.members(named)? {
+                    let text = named.property.span.text().to_owned() + &binding_note(&bindings, self.env.labels());
+                    questions.push(Question {
+                        family: family.clone(),
+                        ..self.check(name, text, &named.property, &bindings)?
+                    });
+                }
+                Ok(questions)
+            }
             StatementKind::Assertion(heading, formula) => Ok(vec![self.assertion(heading, formula)?]),
             StatementKind::Progress(name, indices, sets) => {
                 let family = self.env.family(name.word, &indices.pieces, &indices.span, &Bindings::new())?;
-                family.iter().map(|(label, bindings)| self.progress(*label, sets, bindings)).collect()
+                let questions = family.iter().map(|(label, bindings)| self.progress(*label, sets, bindings));
+                questions.map_ok(|question| Question { family: Some(name.span.text().into()), ..question }).collect()
             }
             _ => Ok(Vec::new()),
         }
@@ -78,7 +134,8 @@ impl<'a> QuestionBuilder<'a> {
         let defaults = heading.parameters.iter().map(|(_, default)| default.span.text()).join(", ");
         let text =
             if defaults.is_empty() { format!("assert {}", span.text()) } else { format!("assert {name}({defaults})") };
-        let property = Property { kind: PropertyKind::Assert(formula.clone()), fairness: None, span };
+        let kind = PropertyKind::Assert(formula.clone());
+        let property = Property { kind, fairness: None, fair_events: None, each: None, span };
         self.check(name.into(), text, &property, &bindings)
     }
 
@@ -91,12 +148,14 @@ impl<'a> QuestionBuilder<'a> {
         };
         let trigger = sets.trigger.as_ref().map(&mut spell).transpose()?;
         let trigger = trigger.map_or(String::new(), |set| format!("if {{{set}}} then "));
+        let text = format!("progress {trigger}{{{}}}", spell(&sets.actions)?);
+        let network = self.base(self.vocabulary, &Variant::default());
         Ok(Question {
-            text: format!("progress {trigger}{{{}}}", spell(&sets.actions)?),
+            text,
             meaning: describe::progress(sets) + &binding_note(bindings, self.env.labels()),
             warnings: self.env.take_warnings(),
             opening,
-            ..Question::new(self.env.labels().text(name), self.vocabulary.network.clone(), query)
+            ..Question::new(self.env.labels().text(name), network, query)
         })
     }
 
@@ -109,57 +168,92 @@ impl<'a> QuestionBuilder<'a> {
         Ok(self.detailed[detail].clone())
     }
 
-    fn written(&mut self, name: String, property: &Property) -> Lowered<Question> {
-        self.check(name, property.span.text().into(), property, &Bindings::new())
+    /// The network that a property is read against, before observers are added to it.
+    fn base(&mut self, vocabulary: &Vocabulary, variant: &Variant) -> Arc<Network> {
+        let lemmas = if variant.detail == Detail::default() { self.lemmas.as_slice() } else { &[] };
+        let network = self.networks.entry(variant.clone()).or_insert_with(|| {
+            let mut network = Arc::clone(&vocabulary.network);
+            if !lemmas.is_empty() {
+                Arc::make_mut(&mut network).lemmas = lemmas.to_vec();
+            }
+            variant.singled_out.map_or(Arc::clone(&network), |group| Arc::new(single_out(&network, group)))
+        });
+        Arc::clone(network)
     }
 
+    /// Reads the property against the model's own network, or where that has merged what the property
+    /// tells apart, against one that has not.
     fn check(&mut self, name: String, text: String, property: &Property, bindings: &Bindings) -> Lowered<Question> {
-        let by_default = matches!(property.kind, PropertyKind::Assert(_)) && property.fairness.is_none();
-        let (fair_choice, unfair) = (by_default && self.fair_choice, by_default && !self.fair_choice);
-        let mut lowering = Lowering::new(&mut self.env, Some(self.vocabulary), self.symbols);
-        let mut query = lowering.query(property, fair_choice, bindings)?;
+        let (mut question, counted) = self.lowered(self.vocabulary, Detail::default(), property, bindings)?;
         let is_fair = property.fairness.is_some_and(|fairness| fairness != Fairness::None);
-        let (mut detail, mut base) = (Detail::default(), &self.vocabulary.network);
-        let detailed;
-        if lowering.counted.is_inexact || is_fair && self.vocabulary.merged_hidden {
-            detail = Detail { merges: false, names: lowering.counted.names };
-            detailed = self.detailed(&detail)?;
-            base = &detailed.network;
-            lowering = Lowering::new(&mut self.env, Some(&detailed), self.symbols);
-            query = lowering.query(property, fair_choice, bindings)?;
-            if lowering.counted.is_inexact {
+        if counted.is_inexact || is_fair && self.vocabulary.merged_hidden {
+            let detail = Detail { merges: false, names: counted.names };
+            let vocabulary = self.detailed(&detail)?;
+            let (detailed, counted) = self.lowered(&vocabulary, detail, property, bindings)?;
+            if counted.is_inexact {
                 let error =
                     property.span.error("this counts states of a composite that is one automaton and can reach ERROR");
                 return Err(error.hint("count events instead"));
             }
+            question = detailed;
         }
-        let Lowering { fluents, mut watched, opening, .. } = lowering;
-        if watched.len() > MOST_WATCHED {
-            watched.retain(|&(_, _, bound)| !bound);
-        }
-        let key = (detail, fluents.iter().map(|fluent| fluent.name).collect());
-        let network = self.observed.entry(key).or_insert_with(|| {
-            if fluents.is_empty() {
-                return base.clone();
-            }
-            let mut network = Network::clone(base);
+        let mut warnings = self.env.take_warnings();
+        warnings.extend(each::omitted(property, &question.query, &question.network));
+        let fair_choice = self.has_fair_choice(property);
+        let is_unfair = takes_fair_choice(property) && !fair_choice;
+        Ok(Question {
+            name,
+            text: text + if is_unfair { " assuming no fairness" } else { "" },
+            declarations: self.declarations.clone(),
+            warnings,
+            meaning: describe(property, fair_choice),
+            ..question
+        })
+    }
+
+    fn has_fair_choice(&self, property: &Property) -> bool {
+        self.fair_choice && takes_fair_choice(property)
+    }
+
+    fn lowered(
+        &mut self,
+        vocabulary: &Vocabulary,
+        detail: Detail,
+        property: &Property,
+        bindings: &Bindings,
+    ) -> Lowered<(Question, Counted)> {
+        let group = property.each.as_ref().map(|each| each::group(each, &vocabulary.network, bindings, &mut self.env));
+        let mut variant = Variant { detail, singled_out: group.transpose()?, ..Variant::default() };
+        let (base, fair_choice) = (self.base(vocabulary, &variant), self.has_fair_choice(property));
+        let mut lowering = Lowering::new(&mut self.env, Some(vocabulary), self.symbols);
+        lowering.network = Some(&base);
+        let query = lowering.query(property, fair_choice, bindings)?;
+        variant.fair = property.fair_events.as_ref().map(|events| lowering.events(events, bindings)).transpose()?;
+        let Lowering { fluents, observer, mut watched, opening, counted, .. } = lowering;
+
+        variant.fluents = fluents.iter().map(|fluent| fluent.name).collect();
+        let fair = variant.fair.clone();
+        let mut network = Arc::clone(self.networks.entry(variant).or_insert_with(|| {
+            let mut network = Network::clone(&base);
             for fluent in &fluents {
                 network.add_automaton(fluent.automaton(self.env.labels()));
             }
+            network.fair = fair;
             Arc::new(network)
-        });
-        Ok(Question {
-            text: text + if unfair { " assuming no fairness" } else { "" },
-            declarations: self.declarations.clone(),
-            warnings: self.env.take_warnings(),
-            meaning: describe(property, fair_choice),
-            watched: watched
-                .into_iter()
-                .map(|(text, sum, _)| (text, sum))
-                .unique_by(|(text, _)| text.clone())
-                .collect(),
-            opening,
-            ..Question::new(name, network.clone(), query)
-        })
+        }));
+        if let Some(observer) = observer {
+            Arc::make_mut(&mut network).add_automaton(observer);
+        }
+        if watched.len() > MOST_WATCHED {
+            watched.retain(|&(_, _, bound)| !bound);
+        }
+        let watched =
+            watched.into_iter().map(|(text, sum, _)| (text, sum)).unique_by(|(text, _)| text.clone()).collect();
+        Ok((Question { watched, opening, ..Question::new("", network, query) }, counted))
     }
+}
+
+/// LTSA assumes fair choice of an `assert`, unless it says otherwise.
+fn takes_fair_choice(property: &Property) -> bool {
+    matches!(property.kind, PropertyKind::Assert(_)) && property.fairness.is_none()
 }

@@ -1,9 +1,9 @@
-//! The declared fluents, assertions, durations and constraints.
+//! The declared fluents, assertions, lemmas, durations and constraints.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::environment::{Bindings, Environment, Lowered, defined_twice};
-use super::syntax::tree::{EventDuration, Fluent, PropertyExpr, Statement, StatementKind};
+use super::syntax::tree::{EventDuration, Fluent, NamedProperty, PropertyExpr, Statement, StatementKind};
 use crate::front::syntax::labels::{Label, Word};
 use crate::front::syntax::tree::Heading;
 
@@ -13,6 +13,7 @@ pub struct Symbols<'a> {
     pub fluents: FxHashMap<Label, (&'a Fluent, Bindings)>,
     pub fluent_names: FxHashSet<Word>,
     pub assertions: FxHashMap<Word, (&'a Heading, &'a PropertyExpr)>,
+    pub lemmas: Vec<&'a NamedProperty>,
     pub durations: Vec<&'a EventDuration>,
     pub constraints: FxHashMap<Word, &'a PropertyExpr>,
 }
@@ -38,6 +39,7 @@ impl<'a> Symbols<'a> {
                 }
                 StatementKind::Constraint(name, formula) => _ = symbols.constraints.insert(name.word, formula),
                 StatementKind::Duration(duration) => symbols.durations.push(duration),
+                StatementKind::Check(named) if named.is_lemma => symbols.lemmas.push(named),
                 StatementKind::Check(..) | StatementKind::Progress(..) => {}
             }
         }

@@ -6,7 +6,7 @@ use pest::error::{Error, ErrorVariant, InputLocation};
 use super::grammar::{Rule, code};
 use crate::front::source::{Diagnostic, Source};
 
-const DECLARATIONS: &str = "const range set property counter check bound duration fluent assert constraint progress \
+const DECLARATIONS: &str = "const range set property counter check bound lemma duration fluent assert constraint progress \
                             minimal deterministic menu";
 const PROPERTIES: &str =
     "deadlock_free error_free always possibly finally from never infinitely eventually ltl ctl progress max min";
@@ -193,13 +193,13 @@ fn phrase(rule: Rule) -> String {
         EOI => "nothing more",
         file | declaration | process | composite | modifier | constant | range | set_declaration | counter
         | progress | fluent | assertion | check | duration | ignored | import => "a definition",
-        lone_property | property | bound | pattern => "a property",
+        lone_property | property | bound | pattern | each => "a property",
         lone_value | expression | number | sign | label_value | set_size | set_member => "a value",
         upper | parameter | check_name => "a name",
         lower | binder => "a name",
         quoted => "a name in quotes",
         operator | connective | temporal_connective => "an operator",
-        label | branch | goal | recurring | interval => "an action",
+        label | branch | goal | recurring | interval | regular | regular_sequence | regular_term => "an action",
         set | set_atom => "a set",
         local => "a local state",
         body | sequence | reference | choice | test | terms | term | component | prefix | replicator | copies => {
@@ -213,6 +213,7 @@ fn phrase(rule: Rule) -> String {
         clause => "`up`, `down`, `zero`, `max`",
         scope => "a scope such as `after a`",
         fairness => "`assuming`",
+        repetition => "`*`, `+`, `?`",
         stretch => "`from`",
         without => "`without`",
         open | parameters | arguments => "`(`",

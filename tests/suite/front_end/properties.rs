@@ -190,3 +190,83 @@ fn a_sum_past_its_limits_is_refused() {
         assert_eq!(error.message, "this number is too large", "{sum}");
     }
 }
+
+fn error(text: &str, property: &str) -> String {
+    decide(text, property).unwrap_err().to_string()
+}
+
+#[test]
+fn regular_expressions_see_a_run_through_their_events() {
+    let cases = [
+        ("abcb", "always matches a b* over {a, b}", "holds"),
+        ("abcb", "always matches a b over {a, b}", "violated"),
+        ("abc", "always matches a b b over {a, b}", "violated"),
+        ("a*bc", "always matches a b+ a over {a, b}", "holds"),
+        ("abc", "always matches (a | c)? any {b, c} over {a, b, c}", "holds"),
+        ("abc", "never matches b c over {a, b, c}", "holds"),
+        ("abc", "never matches b c over {b, c}", "violated"),
+        ("abc", "never matches any* b c over {a, b, c}", "violated"),
+        ("abc", "never matches b* over {a, b}", "violated"),
+    ];
+    for (word, property, expected) in cases {
+        assert_eq!(answer(&single_run(word), property), expected, "{property} on {word}");
+    }
+    assert!(error(&single_run("ab"), "never matches a b over {a}").contains("`b` is not among the events"));
+    let huge = format!("never matches any* a {}over {{a, b}}", "any ".repeat(30));
+    assert!(error(&single_run("ab"), &huge).contains("limit of 10000 states"));
+}
+
+const LOCKED: &str = "P = (try -> W), W = (enter -> CS), CS = (leave -> P). L = (enter -> leave -> L).
+                      ||S = (copies(3) P || L).";
+
+#[test]
+fn each_speaks_of_one_copy() {
+    assert_eq!(answer(LOCKED, "try leads to enter"), "holds");
+    assert_eq!(answer(LOCKED, "each P: try leads to enter"), "violated");
+    assert_eq!(answer(LOCKED, "each P: try leads to enter assuming strong fairness"), "holds");
+    assert_eq!((answer(LOCKED, "max at(W)"), answer(LOCKED, "each P: max at(W)")), ("3".into(), "1".into()));
+    assert_eq!(answer(LOCKED, "each P: always matches (try enter leave)* over {try, enter, leave}"), "holds");
+    // Termination is still that of all the copies.
+    let pair = "P = (get -> END). ONE = (get -> END). ||S = (copies(2) P || ONE).";
+    assert_eq!(answer(pair, "each P: possibly terminated"), "violated");
+    assert!(error(LOCKED, "each Q: try leads to enter").contains("it has copies of `P`"));
+    let two = "P = (a -> b -> P). ||S = (copies(2) x:P || copies(2) y:P).";
+    assert!(error(two, "each P: x.a leads to x.b").contains("one group"));
+    assert_eq!(answer(two, "each y:P: y.a alternates with y.b"), "holds");
+}
+
+#[test]
+fn a_response_over_copies_warns_of_each() {
+    let scratch = Scratch::with("m.lts", LOCKED);
+    scratch.quipu(&["check", "m.lts", "-p", "try leads to enter"]).exits(0).says("each P:");
+    assert_eq!(scratch.quipu(&["check", "m.lts", "-p", "each P: enter leads to leave"]).exits(0).stderr, "");
+}
+
+#[test]
+fn a_family_has_a_check_and_a_certificate_for_each_value() {
+    let scratch = Scratch::with("m.lts", "P = (a[1] -> a[2] -> a[3] -> STOP).");
+    scratch.write("f.checks", "check Few[i:1..3] = always count(a) <= i + 1\ncheck Other = possibly count(a) == 1");
+    let arguments = ["check", "m.lts", "f.checks", "--only", "Few", "--format", "csv", "--certificates", "p"];
+    let rows = scratch.quipu(&arguments).exits(1).records();
+    let rows = rows.iter().map(|row| format!("{} {}", row["check"], row["verdict"])).collect_vec();
+    assert_eq!(rows, ["Few.1 violated", "Few.2 holds", "Few.3 holds"]);
+    scratch.shell("quipu verify m.lts p/Few*2.json").exits(0).prints("(i = 2)");
+}
+
+#[test]
+fn a_lemma_is_reported_and_a_false_one_proves_nothing() {
+    let model = "P = (a -> Q), Q = (b -> P). lemma Never = always at(Q) == 0 check NoB = always count(b) == 0";
+    let report =
+        Design::parse("m", model, &Selection::default()).unwrap().check(&<_>::default(), &<_>::default()).unwrap();
+    assert_eq!(["Never", "NoB"].map(|name| report.answer(name).unwrap().verdict()), [Verdict::Violated; 2]);
+    let error = Design::parse("m", "P = (a -> P). lemma L = a leads to a", &Selection::default()).err().unwrap();
+    assert!(error.to_string().contains("a lemma is an invariant"));
+}
+
+#[test]
+fn ef_must_hold_for_every_number_of_copies() {
+    let model = "P = (go -> DONE), DONE = (stay -> DONE). ||S = (copies(any) P).";
+    assert_eq!(answer(model, "possibly count(go) >= 2"), "holds");
+    assert_eq!(answer(model, "ctl EF count(go) >= 2"), "violated");
+    assert_eq!(answer(model, "ctl EF at(DONE) >= 2"), "violated");
+}

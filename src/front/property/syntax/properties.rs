@@ -2,8 +2,8 @@
 
 use super::formulas::Dialect;
 use super::tree::{
-    EventDuration, Fluent, FromTo, IntervalEnd, IntervalSpec, PatternScope, ProgressSets, Property, PropertyKind,
-    SpecPattern, Statement, StatementKind,
+    Each, EventDuration, Fluent, FromTo, IntervalEnd, IntervalSpec, Matches, NamedProperty, PatternScope, ProgressSets,
+    Property, PropertyKind, Regular, SpecPattern, Statement, StatementKind,
 };
 use crate::front::syntax::tree::Pattern;
 use crate::front::syntax::{Builder, Built, Node, Rule};
@@ -13,7 +13,7 @@ impl Builder<'_> {
     /// `None` for a declaration that is not the property language's.
     pub fn statement(&mut self, node: &Node) -> Built<Option<Statement>> {
         let kind = match node.rule {
-            Rule::check => StatementKind::Check(self.unquoted(&node.children[1]), self.property(&node.children[3])?),
+            Rule::check => StatementKind::Check(Box::new(self.named_property(node)?)),
             Rule::assertion => {
                 let (heading, formula) = (self.heading(node)?, self.formula(node.get(Rule::formula), Dialect::Assert)?);
                 if node.has(Rule::k_assert) {
@@ -46,11 +46,33 @@ impl Builder<'_> {
         Ok(Some(Statement { kind, span: self.span(node) }))
     }
 
+    fn named_property(&mut self, node: &Node) -> Built<NamedProperty> {
+        let (is_lemma, property) = (node.has(Rule::k_lemma), self.property(&node.children[node.children.len() - 1])?);
+        if is_lemma && (!matches!(property.kind, PropertyKind::Always(None, _)) || property.each.is_some()) {
+            return Err(property
+                .span
+                .error("a lemma is an invariant")
+                .hint("write `always` and a condition, or make it a `check`"));
+        }
+        Ok(NamedProperty { name: self.unquoted(&node.children[1]), indices: self.indices(node)?, is_lemma, property })
+    }
+
     pub fn property(&mut self, node: &Node) -> Built<Property> {
-        let first = &node.children[0];
+        let each = self.optional(node, Rule::each, |this, each| {
+            Ok(Each {
+                prefix: this.optional(each, Rule::label, Self::pattern)?,
+                process: this.name(each.get(Rule::upper)),
+            })
+        })?;
+        let first = &node.children[usize::from(each.is_some())];
         let from_to = self.optional(node, Rule::stretch, Self::delimiters)?;
         let mut condition = || self.condition(node.get(Rule::condition));
         let kind = match first.rule {
+            _ if node.has(Rule::k_matches) => PropertyKind::Matches(Matches {
+                always: first.rule == Rule::k_always,
+                expression: self.regular(node.get(Rule::regular))?,
+                over: self.label(node, 0)?,
+            }),
             Rule::k_deadlock_free => PropertyKind::DeadlockFree,
             Rule::k_error_free => PropertyKind::ErrorFree,
             Rule::k_always | Rule::stretch => PropertyKind::Always(from_to, condition()?),
@@ -80,7 +102,36 @@ impl Builder<'_> {
             Some(suffix) if suffix.has(Rule::k_strong) => Some(Fairness::Strong),
             Some(_) => Some(Fairness::None),
         };
-        Ok(Property { kind, fairness, span: self.span(node) })
+        let fair_events = node.find(Rule::fairness).and_then(|suffix| suffix.find(Rule::label));
+        if let Some(events) = fair_events.filter(|_| fairness == Some(Fairness::None)) {
+            return Err(self
+                .span(events)
+                .error("`no fairness` takes no events")
+                .hint("name those that are fair: `weak fairness of {a, b}`"));
+        }
+        let fair_events = fair_events.map(|events| self.pattern(events)).transpose()?;
+        Ok(Property { kind, fairness, fair_events, each, span: self.span(node) })
+    }
+
+    fn regular(&mut self, node: &Node) -> Built<Regular> {
+        let sequence = |this: &mut Self, sequence: &Node| {
+            this.each(sequence, Rule::regular_term, Self::regular_term).map(Regular::Sequence)
+        };
+        self.nested(node, |this| this.each(node, Rule::regular_sequence, sequence).map(Regular::Choice))
+    }
+
+    fn regular_term(&mut self, node: &Node) -> Built<Regular> {
+        let term = match node.children[0].rule {
+            Rule::open => self.regular(node.get(Rule::regular))?,
+            Rule::k_any => Regular::Any,
+            _ => Regular::Labels(self.label(node, 0)?),
+        };
+        // Two different marks in a row allow any number.
+        let marks = node.all(Rule::repetition).flat_map(|mark| self.text(mark).chars());
+        Ok(match marks.reduce(|left, right| if left == right { left } else { '*' }) {
+            Some(mark) => Regular::Repeated(Box::new(term), mark),
+            None => term,
+        })
     }
 
     fn progress_sets(&mut self, node: &Node) -> Built<ProgressSets> {

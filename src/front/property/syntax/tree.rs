@@ -12,14 +12,23 @@ pub struct Statement {
 
 #[derive(Debug)]
 pub enum StatementKind {
-    /// `check` or `bound`.
-    Check(String, Property),
+    /// `check`, `bound` or `lemma`.
+    Check(Box<NamedProperty>),
     Assertion(Heading, PropertyExpr),
     Constraint(Name, PropertyExpr),
     /// A family, by its name and indices.
     Progress(Name, Pattern, ProgressSets),
     Fluent(Fluent),
     Duration(EventDuration),
+}
+
+#[derive(Debug)]
+pub struct NamedProperty {
+    pub name: String,
+    /// With any, it is a family: one check for each of their values.
+    pub indices: Pattern,
+    pub is_lemma: bool,
+    pub property: Property,
 }
 
 #[derive(Debug)]
@@ -43,7 +52,35 @@ pub struct Property {
     pub kind: PropertyKind,
     /// What follows `assuming`. Without it, an `assert` has LTSA's fair choice.
     pub fairness: Option<Fairness>,
+    /// What follows `fairness of`.
+    pub fair_events: Option<Pattern>,
+    pub each: Option<Each>,
     pub span: Span,
+}
+
+/// `each PREFIX:PROCESS:`
+#[derive(Debug)]
+pub struct Each {
+    pub prefix: Option<Pattern>,
+    pub process: Name,
+}
+
+/// `never matches` or `always matches`.
+#[derive(Debug)]
+pub struct Matches {
+    pub always: bool,
+    pub expression: Regular,
+    pub over: Pattern,
+}
+
+#[derive(Debug)]
+pub enum Regular {
+    Labels(Pattern),
+    Any,
+    Sequence(Vec<Regular>),
+    Choice(Vec<Regular>),
+    /// With its mark: `*`, `+` or `?`.
+    Repeated(Box<Regular>, char),
 }
 
 #[derive(Debug)]
@@ -56,6 +93,7 @@ pub enum PropertyKind {
     Never(Vec<IntervalSpec>),
     InfinitelyOften(Pattern),
     Pattern(SpecPattern, PatternScope),
+    Matches(Matches),
     Bound {
         least: bool,
         sum: PropertyExpr,
