@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use itertools::{Itertools, chain};
-use quipu::engine::Budget;
 use quipu::engine::Ledger;
 use quipu::engine::flow::{Prover, Refinement, Settings};
+use quipu::engine::{Budget, Facts};
 use quipu::model::Check;
 use quipu::portfolio::Board;
 
@@ -17,7 +17,12 @@ const TIME: Duration = Duration::from_millis(100);
 fn percent_decided(checks: &[Check], without: &[Refinement]) -> String {
     let is_decided = |check: &&Check| {
         let board = Board::new(vec![Check::clone(check)], 1);
-        Prover::new(Settings { without: without.to_vec() }).decide(&board, 0, &Budget::alone(TIME, 1, 2 << 30));
+        Prover::new(Settings { without: without.to_vec() }).decide(
+            &Facts::new(check.network.clone()),
+            &board,
+            0,
+            &Budget::alone(TIME, 1, 2 << 30),
+        );
         !board.is_open(0)
     };
     format!("{:.2}%", 100.0 * checks.iter().filter(is_decided).count() as f64 / checks.len() as f64)

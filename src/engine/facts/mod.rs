@@ -4,7 +4,7 @@ mod bounds;
 mod elimination;
 mod invariants;
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -12,8 +12,8 @@ pub use elimination::{Eliminator, Weights};
 pub use invariants::{Invariants, Weighting};
 
 use crate::kernel::encode::Incidence;
-use crate::kernel::proof::Verifier;
-use crate::model::Network;
+use crate::kernel::proof::{Proof, ProvedLemma, Statement, Verifier};
+use crate::model::{Condition, Network};
 
 /// The facts about one network.
 pub struct Facts {
@@ -21,11 +21,13 @@ pub struct Facts {
     verifier: OnceLock<Verifier>,
     invariants: OnceLock<Invariants>,
     bounds: OnceLock<Vec<Option<i64>>>,
+    lemmas: Mutex<Vec<ProvedLemma>>,
 }
 
 impl Facts {
     pub fn new(network: Arc<Network>) -> Self {
-        Self { network, verifier: OnceLock::new(), invariants: OnceLock::new(), bounds: OnceLock::new() }
+        let (verifier, invariants, bounds, lemmas) = <_>::default();
+        Self { network, verifier, invariants, bounds, lemmas }
     }
 
     pub fn network(&self) -> &Arc<Network> {
@@ -48,6 +50,36 @@ impl Facts {
     /// By place, a number of tokens that no run without ERROR passes, where one is known.
     pub fn bounds(&self) -> &[Option<i64>] {
         self.bounds.get_or_init(|| bounds::upper_bounds(self.incidence(), self.invariants()))
+    }
+
+    /// The conditions that are proved to hold until any ERROR. Later calls only add to the end.
+    pub fn lemmas(&self) -> Vec<ProvedLemma> {
+        self.lemma_list().clone()
+    }
+
+    pub fn lemma_count(&self) -> usize {
+        self.lemma_list().len()
+    }
+
+    pub fn has_lemma(&self, condition: &Condition) -> bool {
+        let statement = Statement::from(condition);
+        self.lemma_list().iter().any(|lemma| lemma.condition == statement)
+    }
+
+    /// Keeps a lemma if the kernel accepts `cases`, which are those of `Query::always(condition)`.
+    pub fn add_lemma(&self, condition: &Condition, cases: &[Proof]) -> bool {
+        let mut lemma = ProvedLemma { condition: condition.into(), cases: Vec::new() };
+        let needed = lemma.claims(&self.network).map_or(0, |claims| claims.len());
+        lemma.cases.extend(cases.iter().take(needed).cloned());
+        let is_proved = self.verifier().check_lemma(&lemma).is_ok();
+        if is_proved && !self.has_lemma(condition) {
+            self.lemma_list().push(lemma);
+        }
+        is_proved
+    }
+
+    fn lemma_list(&self) -> MutexGuard<'_, Vec<ProvedLemma>> {
+        self.lemmas.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -7,13 +7,13 @@ use rustc_hash::FxHashSet;
 use super::candidate::Candidate;
 use super::invariants::add_invariants;
 use super::reconstruct::{Effort, Impasse, Reconstruction};
-use super::refine::{Refinement, Settings, broken_lemmas, next_cut, wider_products};
+use super::refine::{Refinement, Settings, broken_lemmas, next_cut, prefixes, wider_products};
 use super::solver::{Solved, Solver};
 use super::statistics::Statistics;
 use crate::engine::{Budget, Facts};
 use crate::kernel::encode::{Case, Cut, Encoding, Incidence};
 use crate::kernel::ilp::{Meaning, Var};
-use crate::kernel::proof::{Lemma, Proof};
+use crate::kernel::proof::{Lemma, Proof, ProvedLemma};
 use crate::model::trace::Witness;
 
 /// Leaves that the solver may visit before other cases get their turn.
@@ -53,6 +53,8 @@ pub struct Attempt<'a> {
     settings: &'a Settings,
     pub encoding: Encoding,
     solver: Solver,
+    /// The shared lemmas that the program assumes.
+    assumed: Vec<ProvedLemma>,
     lemmas: Vec<Lemma>,
     known_lemmas: FxHashSet<Lemma>,
     rounds: u64,
@@ -72,13 +74,14 @@ pub struct Attempt<'a> {
 
 impl<'a> Attempt<'a> {
     pub fn new(facts: &'a Facts, settings: &'a Settings, case: Case) -> Self {
-        let (encoding, solver) = prepare(facts, settings, Arc::clone(facts.incidence()), &case);
+        let (encoding, solver) = prepare(facts, settings, Arc::clone(facts.incidence()), &case, &[]);
         Self {
             case,
             facts,
             settings,
             encoding,
             solver,
+            assumed: Vec::new(),
             lemmas: Vec::new(),
             known_lemmas: FxHashSet::default(),
             rounds: 0,
@@ -102,6 +105,11 @@ impl<'a> Attempt<'a> {
         if self.solver.is_tainted() && request.target > self.tainted_at {
             self.restart(Arc::clone(&self.encoding.incidence));
         }
+        // Most proofs need one round and no lemma, and are smaller without.
+        if self.rounds > 0 && self.facts.lemma_count() > self.assumed.len() {
+            self.assumed = self.facts.lemmas();
+            self.restart(Arc::clone(&self.encoding.incidence));
+        }
         if self.encoding.program.overflowed {
             return Round::GaveUp;
         }
@@ -115,7 +123,8 @@ impl<'a> Attempt<'a> {
         let round = match self.solve(budget) {
             Solved::Refuted(steps) => {
                 let products = self.encoding.incidence.products.iter().map(|product| product.members.clone());
-                Round::Refuted(Proof { products: products.collect(), cuts: self.case.cuts().to_vec(), steps })
+                let (cuts, lemmas) = (self.case.cuts().to_vec(), self.assumed.clone());
+                Round::Refuted(Proof { products: products.collect(), cuts, steps, lemmas })
             }
             Solved::Solution(values) => match self.reconstruct(&values, request, budget) {
                 Ok(()) => self.go_on_after_witness(&values),
@@ -127,6 +136,10 @@ impl<'a> Attempt<'a> {
             }
             Solved::Paused => Round::Working,
             Solved::Exhausted => Round::GaveUp,
+        };
+        let round = match round {
+            Round::GaveUp if self.facts.lemma_count() > self.assumed.len() => Round::Working,
+            other => other,
         };
         if self.solver.is_tainted() {
             self.tainted_at = request.target;
@@ -175,8 +188,8 @@ impl<'a> Attempt<'a> {
         Err(Spurious { impasse, broken })
     }
 
-    /// Rules a spurious solution out by the cheapest means that applies: lemmas, a partial product,
-    /// a cut, or at last a clause that is not proved.
+    /// Rules a spurious solution out by the cheapest means that applies: lemmas, a prefix, a partial
+    /// product, a cut, or at last a clause that is not proved.
     fn refine(&mut self, values: &[i64], Spurious { impasse, broken }: Spurious, request: &Request) -> Round {
         self.statistics.rounds += 1;
         let has_lemmas = self.add_lemmas(broken);
@@ -186,7 +199,7 @@ impl<'a> Attempt<'a> {
             }
             true
         } else {
-            self.add_products(values, &impasse) || self.add_cut(values, &impasse)
+            self.add_prefix(values, &impasse) || self.add_products(values, &impasse) || self.add_cut(values, &impasse)
         };
         self.impasse = Some(impasse);
         match request.accept {
@@ -221,6 +234,13 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    fn add_prefix(&mut self, values: &[i64], impasse: &Impasse) -> bool {
+        let mut lemmas = prefixes(&Candidate { encoding: &self.encoding, values }, impasse);
+        lemmas.retain(|lemma| self.settings.uses(Refinement::Guards) && !self.known_lemmas.contains(lemma));
+        lemmas.truncate(1);
+        self.add_lemmas(lemmas)
+    }
+
     fn add_products(&mut self, values: &[i64], impasse: &Impasse) -> bool {
         self.spurious_in_a_row = 0;
         if !self.settings.uses(Refinement::Order) {
@@ -242,7 +262,7 @@ impl<'a> Attempt<'a> {
         let Some(cut) = next_cut(&Candidate { encoding: &self.encoding, values }, &self.case, impasse) else {
             return false;
         };
-        if !self.case.cut(cut) {
+        if !self.case.cut(cut.clone()) {
             return false;
         }
         self.statistics.count("cut");
@@ -251,10 +271,14 @@ impl<'a> Attempt<'a> {
         true
     }
 
-    /// A lemma about a stretch holds of its parts on either side of a cut.
+    /// A lemma about a stretch holds of its parts on either side of a cut. A prefix is too large to
+    /// double, and comes back where it is needed.
     fn split_lemmas(&mut self, cut: &Cut) {
         for mut lemma in std::mem::take(&mut self.lemmas) {
             let segment = *lemma.segment_mut();
+            if segment == cut.segment && matches!(lemma, Lemma::Prefix { .. }) {
+                continue;
+            }
             if segment <= cut.segment {
                 self.lemmas.push(lemma.clone());
             }
@@ -267,7 +291,7 @@ impl<'a> Attempt<'a> {
 
     /// Starts the solver afresh, with the lemmas that are known.
     fn restart(&mut self, incidence: Arc<Incidence>) {
-        (self.encoding, self.solver) = prepare(self.facts, self.settings, incidence, &self.case);
+        (self.encoding, self.solver) = prepare(self.facts, self.settings, incidence, &self.case, &self.assumed);
         (self.spurious_in_a_row, self.exclusions, self.tainted_at) = (0, 0, None);
         self.known_lemmas.clear();
         for lemma in std::mem::take(&mut self.lemmas) {
@@ -284,6 +308,7 @@ impl<'a> Attempt<'a> {
         let mut clause = Vec::new();
         for (index, (column, &value)) in self.encoding.program.columns.iter().zip(values).enumerate() {
             match column.meaning {
+                Meaning::Flow { segment, .. } if segment as usize > self.encoding.segments.len() => {}
                 Meaning::Flow { .. } if value > 0 => clause.push(Var::new(index).at_most(value - 1)),
                 Meaning::Flow { .. } | Meaning::Tokens { point: 0, .. } => {
                     clause.push(Var::new(index).at_least(value + 1))
@@ -296,8 +321,17 @@ impl<'a> Attempt<'a> {
     }
 }
 
-fn prepare(facts: &Facts, settings: &Settings, incidence: Arc<Incidence>, case: &Case) -> (Encoding, Solver) {
+fn prepare(
+    facts: &Facts,
+    settings: &Settings,
+    incidence: Arc<Incidence>,
+    case: &Case,
+    assumed: &[ProvedLemma],
+) -> (Encoding, Solver) {
     let mut encoding = Encoding::new(incidence, case);
+    for lemma in assumed {
+        encoding.assume(lemma.condition.condition(facts.network()).expect("the kernel has accepted it"));
+    }
     let mut solver = Solver::new(&encoding.program, settings.uses(Refinement::Divisibility));
     if !encoding.program.clauses.iter().any(|clause| clause.literals.is_empty()) {
         add_invariants(facts.invariants(), &mut encoding, &mut solver);

@@ -15,6 +15,12 @@ impl Candidate<'_> {
         vars.iter().map(|var| self.values[var.index()]).collect()
     }
 
+    /// A sum over the variables, held within the range of its type.
+    pub fn value(&self, terms: &[(Var, i64)]) -> i128 {
+        let products = terms.iter().map(|&(var, weight)| i128::from(weight) * i128::from(self.values[var.index()]));
+        products.fold(0, i128::saturating_add)
+    }
+
     /// By flow.
     pub fn flows(&self, segment: usize) -> Vec<i64> {
         self.read(&self.encoding.segments[segment].flows)

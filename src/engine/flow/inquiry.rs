@@ -91,7 +91,7 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    /// Refines until the query has a proof or a witness, for the sake of the programs alone.
+    /// Refines until the query has a proof or a witness, and reports neither.
     pub fn refine(&mut self, query: &Query, budget: &Budget) {
         let (network, target, is_settled) = (self.facts.network(), Cell::new(None), Cell::new(false));
         let accept = |run| match replay(network, query, &run) {
@@ -169,7 +169,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// The refutations, for the kernel to check, if every case has one.
-    fn certificate(&self, ceiling: Option<i128>) -> Option<Certificate> {
+    pub fn certificate(&self, ceiling: Option<i128>) -> Option<Certificate> {
         let proofs =
             self.claimed().map(|status| if let Status::Refuted(.., proof) = status { Some(proof) } else { None });
         let cases = proofs.collect::<Option<Vec<_>>>()?.into_iter().cloned().collect();

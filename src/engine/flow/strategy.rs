@@ -15,8 +15,7 @@ impl Strategy for Prover {
 
     fn supports(&self, feature: Feature) -> bool {
         match feature {
-            Feature::Priority => true,
-            Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => false,
+            Feature::Priority | Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => true,
         }
     }
 
@@ -25,6 +24,6 @@ impl Strategy for Prover {
     }
 
     fn run(&self, context: &Context, checks: &[usize]) {
-        self.decide(context.ledger, checks[0], context.budget);
+        self.decide(context.facts, context.ledger, checks[0], context.budget);
     }
 }

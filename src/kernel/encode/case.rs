@@ -12,7 +12,7 @@ use super::conditions::Reading;
 use super::stretch::Stretch;
 use super::{Cut, Incidence, Segment, SegmentKind};
 use crate::kernel::ilp::{Formula, Origin, Program, Scaled, Var};
-use crate::model::{Condition, Fairness, Interval, Lasso, Linear, Network, Progress, Query, Scenario};
+use crate::model::{Condition, Fairness, Feature, Interval, Lasso, Linear, Network, Progress, Query, Scenario};
 
 /// No case is cut more often than this.
 pub const MOST_CUTS: usize = 32;
@@ -52,7 +52,7 @@ impl Case {
         let mut position = cut.segment;
         for (stretch, interval) in self.stretches.iter_mut().zip(&self.scenario.intervals) {
             if position < stretch.segments() {
-                let is_made = self.cuts.len() < MOST_CUTS && stretch.cut(position, cut);
+                let is_made = self.cuts.len() < MOST_CUTS && stretch.cut(position, &cut);
                 if is_made {
                     self.cuts.push(cut);
                 }
@@ -83,6 +83,11 @@ pub fn cases(network: &Network, query: &Query) -> Option<Vec<Case>> {
         Query::Progress(progress) => (stalls(progress), None),
         Query::Ltl(_) | Query::Ctl(_) => return cases(network, &query.restated(network)?.query),
     };
+    for feature in network.features() {
+        // A new feature must be encoded or refused here, and then be weighed in each lemma.
+        let (Feature::Priority | Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions) =
+            feature;
+    }
     let can_fail = network.can_fail();
     let mut cases = Vec::new();
     for (number, scenario) in scenarios.into_iter().map(Arc::new).enumerate() {
@@ -125,7 +130,7 @@ fn stalls(progress: &Progress) -> Vec<Scenario> {
 }
 
 /// What is left of a condition once the run has reached ERROR: its comparisons.
-fn after_error(condition: &Condition) -> Condition {
+pub fn after_error(condition: &Condition) -> Condition {
     condition.map_atoms(&mut |atom| match atom {
         Condition::NonNegative(_) => atom.clone(),
         _ => Condition::constant(*atom == Condition::Failed),
@@ -143,6 +148,10 @@ pub struct Encoding {
     /// By event, whether it is the step to ERROR; empty if no condition cares which it is.
     pub failing_event: Vec<Var>,
     pub objective: Option<Scaled>,
+    /// How many prefixes of segments have equations of their own.
+    pub prefixes: usize,
+    /// What is known to be true at every point.
+    pub assumed: Vec<Condition>,
 }
 
 impl Encoding {
@@ -155,6 +164,8 @@ impl Encoding {
             segments: Vec::new(),
             failing_event: Vec::new(),
             objective: None,
+            prefixes: 0,
+            assumed: Vec::new(),
         };
         encoding.add_start();
         encoding
@@ -181,6 +192,17 @@ impl Encoding {
             encoding.end_interval(case, position);
         }
         encoding
+    }
+
+    /// Requires at every point a condition that holds wherever a run has not failed.
+    pub fn assume(&mut self, condition: Condition) {
+        let flows: Vec<_> = self.segments.iter().map(|segment| segment.flows.clone()).collect();
+        for (point, tokens) in self.points.clone().iter().enumerate().skip(1) {
+            let at = Reading { tokens, counts: flows[..point].iter().map(Vec::as_slice).collect() };
+            let formula = self.condition(&condition, &at);
+            self.program.require(&formula, Origin::Refinement);
+        }
+        self.assumed.push(condition);
     }
 
     fn end_interval(&mut self, case: &Case, position: usize) {

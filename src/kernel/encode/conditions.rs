@@ -1,5 +1,7 @@
 //! Conditions at a point of a run without ERROR, as formulas that mean exactly the same.
 
+use std::sync::Arc;
+
 use super::{Class, Encoding};
 use crate::kernel::ilp::{Formula, Terms, Var};
 use crate::model::{Condition, Copies, Effect, EventId, Linear, Role, StateId};
@@ -55,15 +57,21 @@ impl Encoding {
         Formula::any([high, Formula::all([low, unopposed])])
     }
 
-    /// Every participant and counter allows the event.
+    /// Every participant and counter allows the event, and so does its guard.
     pub(super) fn possible(&mut self, event: EventId, tokens: &[Var]) -> Formula {
         let incidence = self.incidence.clone();
         let mut parts: Vec<_> = incidence.participant_classes(event).map(|class| self.offers(class, tokens)).collect();
-        parts.extend(incidence.network.event(event).effects.iter().map(|effect| self.guard(effect, tokens)));
+        parts.extend(incidence.network.event(event).effects.iter().map(|effect| self.allows(effect, tokens)));
+        parts.push(self.guard(event, tokens));
         Formula::all(parts)
     }
 
-    pub(super) fn guard(&mut self, effect: &Effect, tokens: &[Var]) -> Formula {
+    pub(super) fn guard(&mut self, event: EventId, tokens: &[Var]) -> Formula {
+        let network = Arc::clone(&self.incidence.network);
+        self.condition(&network.event(event).guard, &Reading { tokens, counts: Vec::new() })
+    }
+
+    pub(super) fn allows(&mut self, effect: &Effect, tokens: &[Var]) -> Formula {
         let value = tokens[effect.counter.index()];
         let upper = effect.at_most.map(|limit| self.program.within(value, limit));
         Formula::all(upper.into_iter().chain([self.program.at_least(vec![(value, 1)], effect.at_least)]))

@@ -38,11 +38,14 @@ impl Encoding {
             // Where a preferred event suppresses another, the run goes on with a preferred one.
             let preferred = self.incidence.network.preferred.clone();
             let suppressed = self.program.any_positive(preferred.iter().map(|event| flows[event.index()]));
-            for event in self.incidence.network.event_ids() {
-                let happens = self.program.atom(flows[event.index()].at_least(1));
-                let excused = self.excused(event, lasso.fairness, at.tokens, &flows);
-                let suppressed = if preferred.contains(event) { Formula::FALSE } else { suppressed.clone() };
-                self.program.require(&Formula::any([excused, suppressed, happens]), Origin::Fairness);
+            for action in self.incidence.network.fair_actions() {
+                let happens = self.program.any_positive(action.iter().map(|event| flows[event.index()]));
+                // Where the action is not enabled, none of its events is.
+                let excused = Formula::all(action.iter().map(|event| {
+                    let suppressed = if preferred.contains(event) { Formula::FALSE } else { suppressed.clone() };
+                    Formula::any([self.excused(event, lasso.fairness, at.tokens, &flows), suppressed])
+                }));
+                self.program.require(&Formula::any([excused, happens]), Origin::Fairness);
             }
         }
     }
@@ -165,12 +168,15 @@ impl Encoding {
         let mut needs: Vec<_> =
             incidence.participant_classes(event).map(|class| self.readiness(class, tokens, flows)).collect();
         for effect in &incidence.network.event(event).effects {
-            let unmet = !self.guard(effect, tokens);
+            let unmet = !self.allows(effect, tokens);
             let harmful = incidence.effects_on(effect.counter.index()).filter(|(_, other)| {
                 (other.change < 0 && effect.at_least > 0) || (other.change > 0 && effect.at_most.is_some())
             });
             let harmed = self.program.any_positive(harmful.map(|(flow, _)| flows[flow]));
             needs.push(Need { may_lapse: Formula::any([unmet.clone(), harmed]), may_stay_unmet: unmet });
+        }
+        if incidence.network.event(event).has_guard() {
+            needs.push(self.guard_need(event, tokens, flows));
         }
         if fairness == Fairness::Weak {
             return Formula::any(needs.into_iter().map(|need| need.may_lapse));
@@ -182,6 +188,18 @@ impl Encoding {
             Formula::any(others.map(|(_, other)| other.may_lapse.clone()).chain([need.may_stay_unmet.clone()]))
         });
         Formula::all(never_together.chain([!self.possible(event, tokens)]))
+    }
+
+    /// A guard that is true where the cycle starts stays so unless a flow lowers one of its sums.
+    fn guard_need(&mut self, event: EventId, tokens: &[Var], flows: &[Var]) -> Need {
+        let (incidence, unmet) = (self.incidence.clone(), !self.guard(event, tokens));
+        let mut harmful = BTreeSet::new();
+        for atom in incidence.network.event(event).guard.atoms() {
+            let changes = if let Condition::NonNegative(sum) = atom { incidence.changes_of(sum) } else { None };
+            let Some(changes) = changes else { return Need { may_lapse: Formula::TRUE, may_stay_unmet: unmet } };
+            harmful.extend(changes.into_iter().filter(|&(_, change)| change < 0).map(|(flow, _)| flows[flow]));
+        }
+        Need { may_lapse: Formula::any([unmet.clone(), self.program.any_positive(harmful)]), may_stay_unmet: unmet }
     }
 
     fn readiness(&mut self, class: &Class, tokens: &[Var], flows: &[Var]) -> Need {

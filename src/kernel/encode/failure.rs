@@ -47,7 +47,7 @@ impl Encoding {
         let origin = Origin::Step { segment };
         let before = self.points[self.segments.len()].clone();
         let zero = self.program.constant(0);
-        let mut counts = vec![zero; incidence.event_count()];
+        let mut counts = vec![zero; incidence.event_count() + incidence.transfers.len()];
         let mut refusals: Vec<Formula> = Vec::new();
         for class in incidence.classes.iter().filter(|class| class.owner < incidence.network.automata().len()) {
             refusals.push(self.can_refuse(class, &before));
@@ -71,12 +71,13 @@ impl Encoding {
         self.program.clause(events.iter().map(|event| counts[event.index()].at_least(1)).collect(), origin);
 
         let mut changes: FxHashMap<usize, Terms> = FxHashMap::default();
+        let mut movers: FxHashMap<usize, Terms> = FxHashMap::default();
         let read_owners: Vec<_> = read.iter().filter_map(|place| incidence.owner_of(place.index())).dedup().collect();
         for (index, (class, refusal)) in incidence.classes.iter().zip(&mut refusals).enumerate() {
             if read_owners.binary_search(&class.owner).is_ok()
                 && class.events.iter().any(|event| counts[event.index()] != zero)
             {
-                *refusal = self.add_moves(index, &counts, &before, &mut changes, origin);
+                *refusal = self.add_moves(index, &counts, &before, [&mut changes, &mut movers], origin);
             }
         }
         for &event in &events {
@@ -85,6 +86,17 @@ impl Encoding {
             self.program.require(&Formula::any([Formula::Atom(count.at_most(0)), happens]), origin);
             for effect in &incidence.network.event(event).effects {
                 changes.entry(effect.counter.index()).or_default().push((count, effect.change));
+            }
+        }
+        self.add_transfer_variables(segment, &mut counts);
+        self.tie_transfers(&counts);
+        self.transfer_all(&counts, &before, |source| match incidence.owner_of(source) {
+            Some(owner) if read_owners.binary_search(&owner).is_err() => None,
+            _ => Some(movers.get(&source).cloned().unwrap_or_default()),
+        });
+        for (flow, moved) in counts.drain(incidence.event_count()..).enumerate() {
+            for effect in &incidence.effects[incidence.event_count() + flow] {
+                changes.entry(effect.counter.index()).or_default().push((moved, effect.change));
             }
         }
         let mut after = before;
@@ -98,13 +110,14 @@ impl Encoding {
         (counts, after)
     }
 
-    /// A 0/1 variable for each move of a class. Returns the formula for "it goes to ERROR".
+    /// A 0/1 variable for each move of a class. It is noted, by place, among the changes and among
+    /// the movers that leave. Returns the formula for "it goes to ERROR".
     fn add_moves(
         &mut self,
         index: usize,
         counts: &[Var],
         before: &[Var],
-        changes: &mut FxHashMap<usize, Terms>,
+        [changes, movers]: [&mut FxHashMap<usize, Terms>; 2],
         origin: Origin,
     ) -> Formula {
         let class = self.incidence.classes[index].clone();
@@ -123,6 +136,7 @@ impl Encoding {
             total.push((taken, 1));
             self.program.at_most(vec![(taken, 1), (before[from], -1)], 0, origin);
             changes.entry(from).or_default().push((taken, -1));
+            movers.entry(from).or_default().push((taken, 1));
             if local.to == StateId::ERROR {
                 to_error.push(taken);
             } else {

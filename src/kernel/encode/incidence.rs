@@ -1,8 +1,10 @@
 //! A network's incidence matrix, with its guards: what the equations of every segment have in common.
 //!
-//! A *flow* is anything that gets a count. The events come first. Then come the arcs of those
-//! participants that have a choice of arc; a participant's only arc needs no count of its own.
+//! A *flow* is anything that gets a count. The events come first. Then come the tokens that each
+//! event transfers from each source, and then the arcs of those participants that have a choice of
+//! arc; a participant's only arc needs no count of its own.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,7 +12,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::model::{AutomatonId, Copies, Effect, EventId, LocalArc, Move, Network, PlaceId, StateId, Step, product};
+use crate::model::{
+    AutomatonId, Copies, Effect, EventId, Linear, LocalArc, Move, Network, Place, PlaceId, StateId, Step, Transfer,
+    merge_terms, product,
+};
 
 /// No product has more arcs than this.
 const PRODUCT_ARC_LIMIT: usize = 50_000;
@@ -60,6 +65,16 @@ pub struct PartialProduct {
     pub tuples: Vec<Vec<StateId>>,
 }
 
+/// What a flow counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlowKind {
+    Event(EventId),
+    /// The tokens that the event finds in a place that it transfers, once the movers have left.
+    Transfer(EventId, PlaceId),
+    /// A move of this class.
+    Arc(usize),
+}
+
 #[derive(Clone, Debug)]
 pub struct Incidence {
     pub network: Arc<Network>,
@@ -75,7 +90,9 @@ pub struct Incidence {
     pub choices: Vec<usize>,
     /// For each event its class in each participant, in their order, then in each product.
     pub event_classes: Vec<SmallVec<[u32; 2]>>,
-    /// For each flow past the events, its class.
+    /// The event and the source of each flow that is a transfer, in order.
+    pub transfers: Vec<(EventId, PlaceId)>,
+    /// For each flow that is an arc, its class.
     arc_classes: Vec<u32>,
 }
 
@@ -85,10 +102,11 @@ impl Incidence {
             products: Vec::new(),
             owners: Vec::new(),
             effects: Vec::new(),
-            touching: vec![SmallVec::new(); network.counters().len()],
+            touching: vec![SmallVec::new(); network.place_count()],
             classes: Vec::new(),
             choices: Vec::new(),
             event_classes: vec![SmallVec::new(); network.events().len()],
+            transfers: Vec::new(),
             arc_classes: Vec::new(),
             network: Arc::clone(&network),
         };
@@ -96,10 +114,40 @@ impl Incidence {
         for (flow, event) in network.events().iter().enumerate() {
             event.effects.iter().for_each(|&effect| incidence.add_effect(flow, effect));
         }
-        for automaton in network.automata() {
-            incidence.add_owner(automaton.states.len(), &automaton.alphabet, &automaton.arcs);
+        network.event_ids().for_each(|event| incidence.add_transfers(event));
+        for (id, automaton) in network.automaton_ids().zip(network.automata()) {
+            incidence.add_owner(network.places_of(id), &automaton.alphabet, &automaton.arcs);
         }
         incidence
+    }
+
+    /// Each token of a source leaves it if it is filled anew, and arrives wherever it is summed.
+    fn add_transfers(&mut self, event: EventId) {
+        let network = Arc::clone(&self.network);
+        let mut changes: BTreeMap<PlaceId, Vec<(PlaceId, i64)>> = BTreeMap::new();
+        for Transfer { place, sources } in &network.event(event).transfers {
+            changes.entry(*place).or_default().push((*place, -1));
+            sources.iter().for_each(|&source| changes.entry(source).or_default().push((*place, 1)));
+        }
+        for (source, mut changes) in changes {
+            merge_terms(&mut changes);
+            if changes.is_empty() {
+                continue;
+            }
+            let owner = |place| if let Place::State(id, _) = network.place(place) { Some(id) } else { None };
+            let mut processes = changes.iter().filter_map(|&(place, change)| Some((owner(place)?, change))).collect();
+            merge_terms(&mut processes);
+            assert!(processes.is_empty(), "a transfer changes the number of an automaton's copies");
+            if changes.iter().all(|&(place, _)| place != source) {
+                changes.push((source, 0));
+            }
+            self.transfers.push((event, source));
+            self.effects.push(SmallVec::new());
+            for (counter, change) in changes {
+                let effect = Effect { counter, at_least: i64::from(counter == source), at_most: None, change };
+                self.add_effect(self.effects.len() - 1, effect);
+            }
+        }
     }
 
     /// Adds the product of some single automata, given in increasing order. No earlier number
@@ -113,15 +161,16 @@ impl Incidence {
         }
         let Some(mut product) = product(&network, members, arc_limit.min(PRODUCT_ARC_LIMIT)) else { return false };
         product.arcs.sort_unstable();
-        self.add_owner(product.tuples.len(), &product.alphabet, &product.arcs);
+        let places = self.place_count()..self.place_count() + product.tuples.len();
+        self.touching.resize(places.end, SmallVec::new());
+        self.add_owner(places, &product.alphabet, &product.arcs);
         self.products.push(PartialProduct { members: members.to_vec(), tuples: product.tuples });
         true
     }
 
-    fn add_owner(&mut self, states: usize, alphabet: &[EventId], mut arcs: &[LocalArc]) {
-        let (owner, first_place, first_class) = (self.owners.len(), self.place_count(), self.classes.len());
-        self.owners.push(first_place..first_place + states);
-        self.touching.resize(first_place + states, SmallVec::new());
+    fn add_owner(&mut self, places: Range<usize>, alphabet: &[EventId], mut arcs: &[LocalArc]) {
+        let (owner, first_place, first_class) = (self.owners.len(), places.start, self.classes.len());
+        self.owners.push(places);
         let mut known: FxHashMap<SmallVec<[Move; 1]>, usize> = FxHashMap::default();
         for &event in alphabet {
             let (own, rest) = arcs.split_at(arcs.partition_point(|arc| arc.event == event));
@@ -192,9 +241,48 @@ impl Incidence {
         })
     }
 
-    /// The class of a flow that is an arc.
-    pub fn arc_class(&self, flow: usize) -> Option<usize> {
-        Some(self.arc_classes[flow.checked_sub(self.event_count())?] as usize)
+    pub fn kind(&self, flow: usize) -> FlowKind {
+        let Some(later) = flow.checked_sub(self.event_count()) else { return FlowKind::Event(EventId::new(flow)) };
+        match self.transfers.get(later) {
+            Some(&(event, source)) => FlowKind::Transfer(event, source),
+            None => FlowKind::Arc(self.arc_classes[later - self.transfers.len()] as usize),
+        }
+    }
+
+    pub fn is_transfer(&self, flow: usize) -> bool {
+        matches!(self.kind(flow), FlowKind::Transfer(..))
+    }
+
+    /// The flows of an event's transfers, each with its source.
+    pub fn transfers_of(&self, event: EventId) -> impl Iterator<Item = (usize, usize)> + '_ {
+        let first = self.transfers.partition_point(|&(other, _)| other < event);
+        let own = self.transfers[first..].iter().take_while(move |&&(other, _)| other == event);
+        (self.event_count() + first..).zip(own.map(|(_, source)| source.index()))
+    }
+
+    /// Whether each flow's guard on the place says what is there after a step too. It does not if
+    /// one step both transfers the place and tests or changes it.
+    pub fn is_reversible(&self, place: usize) -> bool {
+        let has_effect =
+            |event: EventId| self.effects[event.index()].iter().any(|effect| effect.counter.index() == place);
+        self.transfers.is_empty()
+            || self.owner_of(place).is_some()
+            || !self
+                .effects_on(place)
+                .any(|(flow, _)| matches!(self.kind(flow), FlowKind::Transfer(event, _) if has_effect(event)))
+    }
+
+    /// What each use of a flow adds to a sum of tokens, where that is not 0. `None` if it overflows.
+    pub fn changes_of(&self, sum: &Linear) -> Option<BTreeMap<usize, i64>> {
+        let mut changes = BTreeMap::new();
+        for &(place, weight) in &sum.tokens {
+            for (flow, effect) in self.effects_on(place.index()) {
+                let change: &mut i64 = changes.entry(flow).or_default();
+                *change = change.checked_add(weight.checked_mul(effect.change)?)?;
+            }
+        }
+        changes.retain(|_, change| *change != 0);
+        Some(changes)
     }
 
     /// An event's class in each participant, then in each product.
@@ -227,7 +315,12 @@ impl Incidence {
     /// The tokens that a place starts with, unless parameters decide that.
     pub fn initial(&self, place: usize) -> Option<i64> {
         match self.owner_of(place) {
-            None => Some(self.network.counters()[place].initial),
+            None => {
+                let (network, id) = (&self.network, PlaceId::new(place));
+                let is_open =
+                    network.parameter(id).is_some() || network.derived().iter().any(|&(other, _)| other == id);
+                (!is_open).then_some(network.counters()[place].initial)
+            }
             Some(owner) if self.owners[owner].start == place => self.capacity(place),
             Some(_) => Some(0),
         }
@@ -242,7 +335,7 @@ impl Incidence {
             None => self
                 .effects_on(place)
                 .filter(|(_, effect)| effect.change > 0)
-                .try_fold(self.network.counters()[place].initial, |most, (_, effect)| {
+                .try_fold(self.initial(place)?, |most, (_, effect)| {
                     Some(most.max(effect.at_most?.checked_add(effect.change)?))
                 }),
         }

@@ -11,9 +11,10 @@ mod incidence;
 mod names;
 mod segment;
 mod stretch;
+mod transfers;
 
-pub use case::{Case, CaseKind, Encoding, MOST_CUTS, cases};
-pub use incidence::{Class, Incidence, PartialProduct};
+pub use case::{Case, CaseKind, Encoding, MOST_CUTS, after_error, cases};
+pub use incidence::{Class, FlowKind, Incidence, PartialProduct};
 pub use names::Names;
 pub use segment::{Segment, SegmentKind};
-pub use stretch::{Cut, Occurrence};
+pub use stretch::{Cut, Events, Occurrence};

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Incidence;
+use super::{FlowKind, Incidence};
 use crate::model::{Move, StateId};
 
 pub struct Names<'a> {
@@ -57,10 +57,15 @@ impl<'a> Names<'a> {
         format!("{}{}", self.incidence.network.event(events[0]).name, if events.len() > 1 { " etc" } else { "" })
     }
 
-    /// An event, or an arc as `event: PROCESS.FROM -> TO`.
+    /// An event, a transfer, or an arc as `event: PROCESS.FROM -> TO`.
     pub fn flow(&self, flow: usize) -> String {
-        let Some(index) = self.incidence.arc_class(flow) else {
-            return self.incidence.network.events()[flow].name.clone();
+        let event_name = |event| &self.incidence.network.event(event).name;
+        let index = match self.incidence.kind(flow) {
+            FlowKind::Event(event) => return event_name(event).clone(),
+            FlowKind::Transfer(event, source) => {
+                return format!("{} from {}", event_name(event), self.place(source.index()));
+            }
+            FlowKind::Arc(class) => class,
         };
         let class = &self.incidence.classes[index];
         let Move { from, to } = class.moves[flow - class.flows.start];

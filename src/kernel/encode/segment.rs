@@ -4,10 +4,13 @@
 //! the tokens at its end are those at its start plus the weighted counts. Each occurrence of an
 //! event takes exactly one arc of each participant, so a class's arcs add up to its events.
 
+use std::sync::Arc;
+
 use super::Encoding;
+use super::conditions::Reading;
 use super::incidence::narrow;
-use crate::kernel::ilp::{Formula, Meaning, Origin, RowId, Terms, Var};
-use crate::model::{Copies, EventId};
+use crate::kernel::ilp::{Formula, Meaning, Origin, Program, RowId, Terms, Var};
+use crate::model::{EventId, PlaceId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SegmentKind {
@@ -46,33 +49,86 @@ pub struct Segment {
 }
 
 impl Encoding {
-    /// The variables of the initial state.
+    /// The variables of the initial state, and what the parameters satisfy.
     pub(super) fn add_start(&mut self) {
-        let incidence = &self.incidence;
-        let mut start: Vec<_> =
-            incidence.network.counters().iter().map(|counter| self.program.constant(counter.initial)).collect();
-        for (owner, places) in incidence.owners.iter().enumerate() {
-            start.push(match incidence.copies(owner) {
-                Copies::One => self.program.constant(1),
-                Copies::Many(size) => self.program.constant(size),
-                Copies::Any | Copies::Derived => {
-                    self.program.variable(Some(1), None, Meaning::Tokens { point: 0, place: narrow(places.start) })
-                }
-            });
+        let (incidence, network) = (&self.incidence, Arc::clone(&self.incidence.network));
+        let mut start = Vec::with_capacity(incidence.place_count());
+        let first_value = |program: &mut Program, place| match incidence.initial(place) {
+            Some(tokens) => program.constant(tokens),
+            None => {
+                let least = network.parameter(PlaceId::new(place)).map_or(0, |parameter| parameter.least);
+                program.variable(Some(least), None, Meaning::Tokens { point: 0, place: narrow(place) })
+            }
+        };
+        start.extend((0..network.counters().len()).map(|place| first_value(&mut self.program, place)));
+        for places in &incidence.owners {
+            start.push(first_value(&mut self.program, places.start));
             start.resize(places.end, self.program.constant(0));
         }
+        let at = Reading { tokens: &start, counts: Vec::new() };
+        for (place, sum) in network.derived() {
+            let mut terms = at.terms(sum);
+            terms.push((start[place.index()], -1));
+            self.program.equation(terms, sum.constant.saturating_neg(), Origin::Initial, Some(start[place.index()]));
+        }
+        let assumption = self.condition(network.assumption(), &at);
+        self.program.require(&assumption, Origin::Initial);
         self.points.push(start);
     }
 
     /// Extends the run by a segment that uses only the allowed events.
     pub(super) fn add_segment(&mut self, kind: SegmentKind, interval: usize, allowed: impl Fn(EventId) -> bool) {
         let segment = narrow(self.segments.len());
-        let flows = self.flow_variables(kind, allowed);
+        let start = self.points[segment as usize].clone();
+        let first_row = RowId::new(self.program.rows.len());
+        let (flows, end) = self.add_equations(segment, kind, &start, allowed);
+        self.points.push(end);
+        self.segments.push(Segment { kind, interval, flows, first_row });
+        match kind {
+            SegmentKind::Step | SegmentKind::OptionalStep => self.require_step(segment, kind == SegmentKind::Step),
+            SegmentKind::Run => {}
+            SegmentKind::Cycle | SegmentKind::Pump => return,
+        }
+        self.link_products(segment + 1);
+    }
+
+    /// If a segment has any of these events, the steps before the first of them are a part of its
+    /// steps, and lead to where that event is possible. If it has none, no steps at all will do.
+    pub fn add_prefix(&mut self, segment: usize, events: &[EventId]) {
+        let (whole, start) = (self.segments[segment].flows.clone(), self.points[segment].clone());
+        let zero = self.program.constant(0);
+        // The number after the last segment's belongs to the step to ERROR.
+        self.prefixes += 1;
+        let number = narrow(self.segments.len() + self.prefixes);
+        let allowed = |event: EventId| whole[event.index()] != zero && !events.contains(&event);
+        let (part, tokens) = self.add_equations(number, SegmentKind::Run, &start, allowed);
+        for (&part, &whole) in part.iter().zip(&whole).filter(|&(&part, _)| part != zero) {
+            self.program.at_most(vec![(part, 1), (whole, -1)], 0, Origin::Refinement);
+        }
+        for condition in self.assumed.clone().iter().filter(|condition| !condition.has_counts()) {
+            let formula = self.condition(condition, &Reading { tokens: &tokens, counts: Vec::new() });
+            self.program.require(&formula, Origin::Refinement);
+        }
+        let mut cases = vec![!self.program.any_positive(events.iter().map(|event| whole[event.index()]))];
+        for &event in events {
+            cases
+                .push(Formula::all([self.program.any_positive([whole[event.index()]]), self.possible(event, &tokens)]));
+        }
+        self.program.require(&Formula::any(cases), Origin::Refinement);
+    }
+
+    /// The balance rows, then the synchronisation rows. Returns the flows, and the tokens at the end.
+    fn add_equations(
+        &mut self,
+        segment: u32,
+        kind: SegmentKind,
+        start: &[Var],
+        allowed: impl Fn(EventId) -> bool,
+    ) -> (Vec<Var>, Vec<Var>) {
+        let flows = self.flow_variables(segment, kind, allowed);
         let (incidence, program) = (&self.incidence, &mut self.program);
         let zero = program.constant(0);
-        let start = &self.points[segment as usize];
-        let first_row = RowId::new(program.rows.len());
-        let mut end = start.clone();
+        let mut end = start.to_vec();
         for place in 0..incidence.place_count() {
             let changing =
                 incidence.effects_on(place).filter(|&(flow, effect)| effect.change != 0 && flows[flow] != zero);
@@ -100,18 +156,11 @@ impl Encoding {
             let terms = arcs.chain(class.events.iter().map(|event| (flows[event.index()], -1))).collect();
             program.equation(terms, 0, Origin::Synchronisation { segment, choice: narrow(choice) }, None);
         }
-        self.points.push(end);
-        self.segments.push(Segment { kind, interval, flows, first_row });
-        match kind {
-            SegmentKind::Step | SegmentKind::OptionalStep => self.require_step(segment, kind == SegmentKind::Step),
-            SegmentKind::Run => {}
-            SegmentKind::Cycle | SegmentKind::Pump => return,
-        }
-        self.link_products(segment + 1);
+        self.tie_transfers(&flows);
+        (flows, end)
     }
 
-    fn flow_variables(&mut self, kind: SegmentKind, allowed: impl Fn(EventId) -> bool) -> Vec<Var> {
-        let segment = narrow(self.segments.len());
+    fn flow_variables(&mut self, segment: u32, kind: SegmentKind, allowed: impl Fn(EventId) -> bool) -> Vec<Var> {
         let upper = kind.is_step().then_some(1);
         let mut flows = vec![self.program.constant(0); self.incidence.flow_count()];
         let events = self.incidence.network.event_ids().filter(|&event| allowed(event)).map(EventId::index);
@@ -119,11 +168,12 @@ impl Encoding {
         for flow in events.chain(classes.flat_map(|class| class.flows.clone())) {
             flows[flow] = self.program.variable(Some(0), upper, Meaning::Flow { segment, flow: narrow(flow) });
         }
+        self.add_transfer_variables(segment, &mut flows);
         flows
     }
 
-    /// At most one event happens, and it is enabled at the segment's start. At most one flow of a step
-    /// touches any place, so what they need of it can be added up.
+    /// At most one event happens, and it is enabled at the segment's start. Transfers aside, at most one
+    /// flow of a step touches any place, so what they need of it can be added up.
     fn require_step(&mut self, segment: u32, is_certain: bool) {
         let origin = Origin::Step { segment };
         let (incidence, program) = (&self.incidence, &mut self.program);
@@ -143,7 +193,8 @@ impl Encoding {
         }
         for (place, &tokens) in start.iter().enumerate() {
             let mut needs = Terms::new();
-            for (flow, effect) in incidence.effects_on(place).filter(|&(flow, _)| flows[flow] != zero) {
+            let is_tested = |&(flow, _): &(usize, _)| flows[flow] != zero && !incidence.is_transfer(flow);
+            for (flow, effect) in incidence.effects_on(place).filter(is_tested) {
                 if effect.at_least > 0 {
                     needs.push((flows[flow], effect.at_least));
                 }
@@ -157,10 +208,18 @@ impl Encoding {
                 program.at_most(needs, 0, origin);
             }
         }
-        let preferred = incidence.network.preferred.clone();
+        let (network, flows, start) = (Arc::clone(&incidence.network), flows.clone(), start.clone());
+        for event in
+            network.event_ids().filter(|event| flows[event.index()] != zero && network.event(*event).has_guard())
+        {
+            let cases = [Formula::Atom(flows[event.index()].at_most(0)), self.guard(event, &start)];
+            self.program.require(&Formula::any(cases), origin);
+        }
+        self.transfer_all_in_step(&flows, &start);
+        let preferred = &network.preferred;
         if !preferred.is_empty() {
-            let low = incidence.network.event_ids().filter(|&event| !preferred.contains(event));
-            let (is_low, start) = (program.any_positive(low.map(|event| flows[event.index()])), start.clone());
+            let low = network.event_ids().filter(|&event| !preferred.contains(event));
+            let is_low = self.program.any_positive(low.map(|event| flows[event.index()]));
             let unopposed = Formula::all(preferred.iter().map(|event| !self.possible(event, &start)));
             self.program.require(&Formula::any([!is_low, unopposed]), origin);
         }

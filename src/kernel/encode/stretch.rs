@@ -1,6 +1,6 @@
 //! Cuts in a stretch of a run.
 //!
-//! Any stretch either lacks an event, or has a first and a last occurrence of it. Cutting there
+//! Any stretch either lacks some events, or has a first and a last occurrence of one. Cutting there
 //! gives the equations a point in the middle of the run, at which that event must be enabled.
 
 use serde::{Deserialize, Serialize};
@@ -18,19 +18,43 @@ pub enum Occurrence {
 }
 
 /// One step singled out, if the stretch has such a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Cut {
     /// The segment that becomes three: before the step, the step, and after it.
     pub segment: usize,
     pub at: Occurrence,
-    /// `None` stands for any event.
-    pub event: Option<EventId>,
+    #[serde(rename = "event")]
+    pub events: Events,
+}
+
+/// The events that a cut looks for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Events {
+    Any,
+    One(EventId),
+    Several(Vec<EventId>),
+}
+
+impl Events {
+    /// Those that are named.
+    pub fn listed(&mut self) -> &mut [EventId] {
+        match self {
+            Self::Any => &mut [],
+            Self::One(event) => std::slice::from_mut(event),
+            Self::Several(events) => events,
+        }
+    }
 }
 
 impl Cut {
     fn matches(&self, event: EventId) -> bool {
-        self.event.is_none_or(|own| own == event)
+        match &self.events {
+            Events::Any => true,
+            Events::One(own) => *own == event,
+            Events::Several(own) => own.contains(&event),
+        }
     }
 }
 
@@ -52,10 +76,10 @@ impl Stretch {
     }
 
     /// Cuts the segment at a position within this stretch. Returns false if that is a step.
-    pub(super) fn cut(&mut self, position: usize, cut: Cut) -> bool {
+    pub(super) fn cut(&mut self, position: usize, cut: &Cut) -> bool {
         match self {
             Self::Whole => {
-                *self = Self::Cut(cut, Box::default());
+                *self = Self::Cut(cut.clone(), Box::default());
                 true
             }
             Self::Cut(_, sides) => match position.checked_sub(sides[0].segments()) {

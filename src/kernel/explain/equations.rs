@@ -47,7 +47,13 @@ impl Equations {
         let first = segments[0].first_row.index();
         let row = |first: usize| move |&(offset, weight): &(u32, i64)| (RowId::new(first + offset as usize), weight);
         let choices = weighting.choices.iter().map(row(first + incidence.place_count()));
-        let rows = weighting.places.iter().map(row(first)).chain(choices).collect_vec();
+        let mut rows = weighting.places.iter().map(row(first)).chain(choices).collect_vec();
+        // A derived first value is shown as its sum of parameters. Those rows come first.
+        for (index, (place, _)) in incidence.network.derived().iter().enumerate() {
+            let is_changed = self.whole.points[0][place.index()] != self.whole.points[1][place.index()];
+            let own = weighting.places.iter().filter(|&&(other, _)| other == place.0 && is_changed);
+            rows.extend(own.map(|&(_, weight)| (RowId::new(index), weight.saturating_neg())));
+        }
         let Some(sum) = Combination::new(program, &rows) else { return };
         let is_raw = sum.terms.iter().any(|(var, _)| match program.columns[var.index()].meaning {
             Meaning::Flow { flow, .. } => !shows_counts || flow as usize >= incidence.event_count(),
@@ -93,7 +99,9 @@ impl Equations {
             true if counts.iter().any(|&count| weight(count).signum() != weight(last).signum()) => {
                 -weight(last).signum()
             }
-            false if equation.rhs != 0 => equation.rhs.signum(),
+            false if equation.rhs != 0 && !matches!(meaning(0), Meaning::Tokens { point: 0, .. }) => {
+                equation.rhs.signum()
+            }
             _ => weight(last).signum(),
         };
         let unit = sign * all.clone().fold(equation.rhs, |divisor, term| weight(term).gcd(&divisor));

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::words::{Words, list, sum};
 use crate::kernel::encode::Encoding;
-use crate::kernel::proof::{Direction, Lemma, PlaceBound, Siphon};
+use crate::kernel::proof::{Direction, Lemma, PlaceBound, Siphon, Threshold};
 
 pub fn text(lemma: &Lemma, encoding: &Encoding, words: &Words) -> String {
     match lemma {
@@ -13,6 +13,13 @@ pub fn text(lemma: &Lemma, encoding: &Encoding, words: &Words) -> String {
             let (tokens, needed) = (words.tokens(supply.place.index()), supply.needed);
             format!("an event that {verb} {tokens} >= {needed} happens only if other events account for that many")
         }
+        Lemma::Threshold(Threshold { event, .. }) => words.precondition(*event),
+        Lemma::Prefix { events, .. } => match events[..] {
+            [event] => words.precondition(event),
+            _ => {
+                format!("other events must enable the first {}", words.flows(events.iter().map(|event| event.index())))
+            }
+        },
         Lemma::Siphon(siphon) => {
             let flows = &encoding.segments[siphon.segment].flows;
             let is_whole = flows.iter().all(|&flow| encoding.program.constant_value(flow).is_none());

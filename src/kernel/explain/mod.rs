@@ -18,7 +18,7 @@ use self::equations::{Equations, Weighting};
 use super::encode::{Case, Encoding, Incidence, Occurrence};
 use super::ilp::{ClauseId, Origin, RowId};
 use super::proof::{Argument, Certificate, Constraint, Multipliers, Proof, ProofStep};
-use crate::model::Check;
+use crate::model::{Check, Condition};
 
 /// An explanation has no more lines than this.
 const MOST_LINES: usize = 20;
@@ -54,13 +54,21 @@ fn explain_case(
 ) {
     let incidence = Arc::clone(&encoding.incidence);
     let words = Words::new(&incidence);
+    for lemma in &proof.lemmas {
+        let conjuncts = match lemma.condition.condition(&incidence.network) {
+            Ok(Condition::All(parts)) => parts,
+            whole => whole.into_iter().collect(),
+        };
+        lines.extend(conjuncts.iter().map(|part| format!("{}, by a lemma", words.condition(part))));
+    }
     for product in &incidence.products {
         let members = product.members.iter().map(|member| words.process(member.index())).join(" and ");
         lines.push(format!("{members} are followed together, through their {} joint states", product.tuples.len()));
     }
     for cut in &proof.cuts {
         let at = if cut.at == Occurrence::First { "first" } else { "last" };
-        let step = cut.event.map_or("step".into(), |event| words.flows([event.index()]));
+        let events = cut.events.clone().listed().iter().map(|event| event.index()).collect_vec();
+        let step = if events.is_empty() { "step".into() } else { words.flows(events) };
         lines.push(format!("the proof looks at the state just before a {at} {step}"));
     }
 

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::fold::{fold_items, fold_terms};
-use crate::kernel::encode::Incidence;
+use crate::kernel::encode::{FlowKind, Incidence};
 use crate::kernel::ilp::Meaning;
-use crate::model::{Move, StateId};
+use crate::model::{Condition, EventId, Linear, Move, PlaceId, StateId};
 
 /// A sum or a list shows no more parts than this, once it is folded.
 const MOST_PARTS: usize = 16;
@@ -66,19 +66,26 @@ impl<'a> Words<'a> {
         }
     }
 
-    /// `at(STATE)` or `tokens(COUNTER)`.
+    fn is_parameter(&self, place: usize) -> bool {
+        self.incidence.network.parameter(PlaceId::new(place)).is_some() && self.incidence.touching[place].is_empty()
+    }
+
+    /// `at(STATE)`, `tokens(COUNTER)` or a parameter.
     pub fn tokens(&self, place: usize) -> String {
         match self.incidence.owner_of(place) {
             Some(owner) => {
                 format!("at({})", self.state(owner, StateId::new(place - self.incidence.owners[owner].start)))
             }
+            None if self.is_parameter(place) => self.holder(place),
             None => format!("tokens({})", self.holder(place)),
         }
     }
 
     fn flow(&self, flow: usize) -> String {
-        let Some(class) = self.incidence.arc_class(flow).map(|class| &self.incidence.classes[class]) else {
-            return self.incidence.network.events()[flow].name.clone();
+        let name = |event| &self.incidence.network.event(event).name;
+        let class = match self.incidence.kind(flow) {
+            FlowKind::Event(event) | FlowKind::Transfer(event, _) => return name(event).clone(),
+            FlowKind::Arc(class) => &self.incidence.classes[class],
         };
         let Move { from, to } = class.moves[flow - class.flows.start];
         format!("a move from {} to {}", self.state(class.owner, from), self.state(class.owner, to))
@@ -89,10 +96,52 @@ impl<'a> Words<'a> {
         list(flows.into_iter().map(|flow| self.flow(flow)).unique().collect(), "or")
     }
 
+    /// That an event waits for its guard.
+    pub fn precondition(&self, id: EventId) -> String {
+        match self.incidence.network.event(id) {
+            event if event.has_guard() => format!("{} happens only when {}", event.name, self.condition(&event.guard)),
+            event => format!("other events must enable the first {}", event.name),
+        }
+    }
+
+    pub fn condition(&self, condition: &Condition) -> String {
+        let each = |parts: &[Condition], between| parts.iter().map(|part| self.condition(part)).join(between);
+        match condition {
+            Condition::NonNegative(sum) => self.comparison(sum),
+            Condition::Enabled(events) => format!("enabled({})", self.flows(events.iter().map(EventId::index))),
+            Condition::Stuck => "no event is enabled".into(),
+            Condition::Failed => "the run has failed".into(),
+            Condition::Not(inner) => format!("!({})", self.condition(inner)),
+            Condition::All(parts) => each(parts, " && "),
+            Condition::Any(parts) => format!("({})", each(parts, " || ")),
+        }
+    }
+
+    fn comparison(&self, Linear { tokens, counts, constant }: &Linear) -> String {
+        // What changes stands on the left, and the threshold on the right.
+        let (mut fixed, mut moving) = (Vec::new(), Vec::new());
+        for &(place, weight) in tokens {
+            let side = if self.is_parameter(place.index()) { &mut fixed } else { &mut moving };
+            side.push((i128::from(weight), self.tokens(place.index())));
+        }
+        moving.extend(
+            counts.iter().map(|&(event, weight)| (weight.into(), format!("count({})", self.flow(event.index())))),
+        );
+        let (left, right) = if moving.is_empty() { (fixed, moving) } else { (moving, fixed) };
+        let (sign, relation) = if left.iter().all(|&(weight, _)| weight < 0) { (-1, "<=") } else { (1, ">=") };
+        let side = |terms: Vec<(i128, String)>, sign: i128, constant| {
+            sum(terms.into_iter().map(|(weight, name)| (sign * weight, name)), constant)
+        };
+        format!("{} {relation} {}", side(left, sign, 0), side(right, -sign, -sign * i128::from(*constant)))
+    }
+
     /// A variable of the flow equations.
     pub(super) fn quantity(&self, meaning: Meaning) -> String {
         match meaning {
-            Meaning::Tokens { point: 0, place } => format!("copies({})", self.holder(place as usize)),
+            Meaning::Tokens { point: 0, place } if !self.is_parameter(place as usize) => {
+                let word = if self.incidence.owner_of(place as usize).is_some() { "copies" } else { "initial" };
+                format!("{word}({})", self.holder(place as usize))
+            }
             Meaning::Tokens { place, .. } => self.tokens(place as usize),
             Meaning::Flow { flow, .. } => format!("count({})", self.flow(flow as usize)),
             Meaning::Constant | Meaning::FailingMove { .. } | Meaning::Sum | Meaning::Gate => {

@@ -53,6 +53,10 @@ pub enum Meaning {
 /// Why every run that is searched for satisfies a row or a clause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
+    /// The parameters meet their assumption, and decide the other first values.
+    Initial,
+    /// A transfer moves tokens only when its event happens, and then all that are there.
+    Transfer,
     /// Tokens after a segment are tokens before it, plus flow in, minus flow out.
     Balance {
         segment: u32,

@@ -2,10 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Combination, Direction, Rejection, Siphon, Supply};
-use crate::kernel::encode::{Cut, Encoding};
+use super::{Combination, Direction, Rejection, Siphon, Statement, Supply, Threshold};
+use crate::kernel::encode::{Case, CaseKind, Cut, Encoding, cases};
 use crate::kernel::ilp::{ClauseId, Literal, Origin, RowId};
-use crate::model::AutomatonId;
+use crate::model::{AutomatonId, EventId, Network, Query};
+
+/// No case has more prefixes than this, since each is as large as a segment.
+pub const MOST_PREFIXES: usize = 256;
 
 /// A proof that no run fits a query's scenarios, or that none takes its objective above a ceiling.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,6 +48,28 @@ pub struct Proof {
     pub products: Vec<Vec<AutomatonId>>,
     pub cuts: Vec<Cut>,
     pub steps: Vec<ProofStep>,
+    /// The program assumes these at each of its points.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lemmas: Vec<ProvedLemma>,
+}
+
+/// A condition that is true at every point of a run before any ERROR, with its proof.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProvedLemma {
+    pub condition: Statement,
+    /// One for each of [`ProvedLemma::claims`].
+    pub cases: Vec<Proof>,
+}
+
+impl ProvedLemma {
+    /// The cases of the runs without ERROR that end where the condition is false. There is at most one.
+    pub fn claims(&self, network: &Network) -> Result<Vec<Case>, Rejection> {
+        let mut claims =
+            cases(network, &Query::always(self.condition.condition(network)?)).ok_or("a lemma has no cases")?;
+        claims.retain(|case| case.kind == CaseKind::ErrorFree);
+        Ok(claims)
+    }
 }
 
 /// Weights of rows. An inequality's weight is not negative.
@@ -112,11 +137,17 @@ pub struct Ray {
 
 /// A fact about all runs that the flow equations do not imply.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Lemma {
     #[serde(rename = "fence")]
     Siphon(Siphon),
     Supply(Supply),
+    Threshold(Threshold),
+    /// The steps before the first of these events get equations of their own, and enable it.
+    Prefix {
+        segment: usize,
+        events: Vec<EventId>,
+    },
 }
 
 impl Lemma {
@@ -126,12 +157,17 @@ impl Lemma {
             Self::Siphon(Siphon { direction: Direction::Forwards, .. }) => "siphon",
             Self::Siphon(Siphon { direction: Direction::Backwards, .. }) => "trap",
             Self::Supply(_) => "supply",
+            Self::Threshold(_) => "threshold",
+            Self::Prefix { .. } => "prefix",
         }
     }
 
     /// The segment that the lemma is about.
     pub fn segment_mut(&mut self) -> &mut usize {
-        let (Self::Siphon(Siphon { segment, .. }) | Self::Supply(Supply { segment, .. })) = self;
+        let (Self::Siphon(Siphon { segment, .. })
+        | Self::Supply(Supply { segment, .. })
+        | Self::Threshold(Threshold { segment, .. })
+        | Self::Prefix { segment, .. }) = self;
         segment
     }
 
@@ -140,6 +176,18 @@ impl Lemma {
         match self {
             Self::Siphon(siphon) => siphon.apply(encoding),
             Self::Supply(supply) => supply.apply(encoding),
+            Self::Threshold(threshold) => threshold.apply(encoding),
+            Self::Prefix { segment, events } => {
+                let exists = |event: &EventId| event.index() < encoding.incidence.event_count();
+                if *segment >= encoding.segments.len() || !events.iter().all(exists) {
+                    return Err("the prefix names no segment or event".into());
+                }
+                if encoding.prefixes >= MOST_PREFIXES {
+                    return Err("there are too many prefixes".into());
+                }
+                encoding.add_prefix(*segment, events);
+                Ok(())
+            }
         }
     }
 }

@@ -24,10 +24,10 @@ impl From<&str> for Rejection {
 }
 
 impl Proof {
-    /// The program of a case, with this proof's products and cuts.
+    /// The program of a case, with this proof's products and cuts. It assumes the lemmas unchecked.
     pub fn encoding(&self, plain: &Arc<Incidence>, case: &Case) -> Result<Encoding, Rejection> {
         let mut case = case.clone();
-        if !self.cuts.iter().all(|&cut| case.cut(cut)) {
+        if !self.cuts.iter().all(|cut| case.cut(cut.clone())) {
             return Err("a cut names no stretch of steps, or there are too many cuts".into());
         }
         let mut incidence = Arc::clone(plain);
@@ -36,7 +36,11 @@ impl Proof {
                 return Err("a product is not a small product of distinct processes".into());
             }
         }
-        Ok(Encoding::new(incidence, &case))
+        let mut encoding = Encoding::new(incidence, &case);
+        for lemma in &self.lemmas {
+            encoding.assume(lemma.condition.condition(&plain.network)?);
+        }
+        Ok(encoding)
     }
 }
 

@@ -5,13 +5,19 @@ mod checker;
 mod claims;
 mod combination;
 mod siphon;
+mod statement;
 mod supply;
+mod threshold;
 mod verifier;
 
-pub use certificate::{Argument, Certificate, Constant, Constraint, Lemma, Multipliers, Proof, ProofStep, Ray};
+pub use certificate::{
+    Argument, Certificate, Constant, Constraint, Lemma, MOST_PREFIXES, Multipliers, Proof, ProofStep, ProvedLemma, Ray,
+};
 pub use checker::{Rejection, check_proof};
 pub use claims::Claims;
 pub use combination::Combination;
 pub use siphon::{Direction, PlaceBound, Siphon};
+pub use statement::Statement;
 pub use supply::Supply;
+pub use threshold::Threshold;
 pub use verifier::{Verified, Verifier, verify};

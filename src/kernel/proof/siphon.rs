@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Rejection;
-use crate::kernel::encode::{Encoding, Incidence};
+use crate::kernel::encode::{Encoding, FlowKind, Incidence};
 use crate::kernel::ilp::{Formula, LIMIT, Origin, Var};
 use crate::model::{Effect, EventId, PlaceId};
 
@@ -35,6 +35,11 @@ impl Direction {
                 change: effect.change.saturating_neg(),
             },
         }
+    }
+
+    /// Whether [`Direction::orient`] is right for every effect on this place.
+    pub fn may_read(self, incidence: &Incidence, place: PlaceId) -> bool {
+        self == Self::Forwards || incidence.is_reversible(place.index())
     }
 
     /// The points at which this direction enters and leaves a segment.
@@ -102,6 +107,9 @@ impl Siphon {
         {
             return Err("the siphon names no place or flow".into());
         }
+        if !self.bounds.iter().all(|bound| self.direction.may_read(incidence, bound.parts().0)) {
+            return Err("the trap has a place that one step both transfers and tests".into());
+        }
         let blocked = self.blocked(incidence);
         let stopped = blocked.iter().chain(&self.unused).copied().collect();
         let mut stopped = Stopped {
@@ -166,13 +174,14 @@ struct Stopped<'a> {
 }
 
 impl Stopped<'_> {
-    /// An arc also stops when all the events of its class do.
+    /// An arc also stops when all the events of its class do, and a transfer when its event does.
     fn contains(&mut self, flow: usize) -> bool {
-        match self.incidence.arc_class(flow) {
-            Some(class) => {
+        match self.incidence.kind(flow) {
+            FlowKind::Event(event) => self.event(event),
+            FlowKind::Transfer(event, _) => self.itself(flow) || self.event(event),
+            FlowKind::Arc(class) => {
                 self.itself(flow) || self.incidence.classes[class].events.iter().all(|&event| self.event(event))
             }
-            None => self.event(EventId::new(flow)),
         }
     }
 

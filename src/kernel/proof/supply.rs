@@ -42,6 +42,9 @@ impl Supply {
         if self.segment >= encoding.segments.len() || self.place.index() >= encoding.incidence.place_count() {
             return Err("the supply lemma names no segment or place".into());
         }
+        if !self.direction.may_read(&encoding.incidence, self.place) {
+            return Err("the supply lemma has a place that one step both transfers and tests".into());
+        }
         let (needy, supply) = self.parts(encoding);
         let program = &mut encoding.program;
         let cases = [!program.at_least(needy, 1), program.at_least(supply, self.needed)];

@@ -1,10 +1,10 @@
 //! The one entry by which a certificate becomes a proof, for `check` and `verify` alike.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use super::{Certificate, Rejection, check_proof};
-use crate::kernel::encode::Incidence;
+use super::{Certificate, Proof, ProvedLemma, Rejection, check_proof};
+use crate::kernel::encode::{Case, Incidence};
 use crate::model::{Check, Network, Query};
 
 /// A certificate that the checker has accepted whole. Only [`Verifier::verify`] makes one.
@@ -32,11 +32,13 @@ impl Deref for Verified {
 /// Checks certificates about one network.
 pub struct Verifier {
     incidence: Arc<Incidence>,
+    /// Many cases and certificates may contain one lemma.
+    accepted: Mutex<Vec<ProvedLemma>>,
 }
 
 impl Verifier {
     pub fn new(network: Arc<Network>) -> Self {
-        Self { incidence: Arc::new(Incidence::new(network)) }
+        Self { incidence: Arc::new(Incidence::new(network)), accepted: Mutex::default() }
     }
 
     pub fn incidence(&self) -> &Arc<Incidence> {
@@ -48,13 +50,34 @@ impl Verifier {
     pub fn verify(&self, certificate: Certificate, query: &Query) -> Result<Verified, Rejection> {
         let claims = certificate.claims(&Check::new(Arc::clone(&self.incidence.network), query.clone()))?;
         for (number, (case, proof)) in claims.cases.iter().enumerate() {
-            proof
-                .encoding(&self.incidence, case)
-                .and_then(|encoding| check_proof(encoding, certificate.ceiling, &proof.steps))
+            self.check_case(case, proof, certificate.ceiling)
                 .map_err(|why| Rejection(format!("case {number}: {why}")))?;
         }
         let holds = claims.holds;
         Ok(Verified { certificate, holds })
+    }
+
+    fn check_case(&self, case: &Case, proof: &Proof, ceiling: Option<i128>) -> Result<(), Rejection> {
+        for (number, lemma) in proof.lemmas.iter().enumerate() {
+            self.check_lemma(lemma).map_err(|why| Rejection(format!("lemma {number}: {why}")))?;
+        }
+        check_proof(proof.encoding(&self.incidence, case)?, ceiling, &proof.steps)
+    }
+
+    pub fn check_lemma(&self, lemma: &ProvedLemma) -> Result<(), Rejection> {
+        let accepted = || self.accepted.lock().unwrap_or_else(PoisonError::into_inner);
+        if accepted().contains(lemma) {
+            return Ok(());
+        }
+        let claims = lemma.claims(&self.incidence.network)?;
+        if claims.len() != lemma.cases.len() {
+            return Err("it does not have one proof for each case".into());
+        }
+        for (case, proof) in claims.iter().zip(&lemma.cases) {
+            self.check_case(case, proof, None)?;
+        }
+        accepted().push(lemma.clone());
+        Ok(())
     }
 }
 

@@ -156,6 +156,11 @@ impl Dictionary {
             let event = class.events.iter().map(|event| self.name(Kind::Flow, event.index())).min();
             self.classes.push(format!("{} in {}", event.unwrap_or_default(), owners[class.owner]));
         }
+        for &(event, source) in &incidence.transfers {
+            let name =
+                format!("{} from {}", self.name(Kind::Flow, event.index()), self.name(Kind::Place, source.index()));
+            self.push(Kind::Flow, name);
+        }
         for &index in &incidence.choices {
             for &local in &incidence.classes[index].moves {
                 self.push(Kind::Flow, self.arc(incidence, index, local));

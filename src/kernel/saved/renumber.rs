@@ -9,9 +9,10 @@ use super::dictionary::{Dictionary, Kind};
 use crate::kernel::encode::{Case, Incidence};
 use crate::kernel::ilp::{Literal, Var, View};
 use crate::kernel::proof::{
-    Argument, Certificate, Constraint, Lemma, Multipliers, PlaceBound, Proof, ProofStep, Rejection,
+    Argument, Certificate, Constraint, Lemma, Multipliers, PlaceBound, Proof, ProofStep, ProvedLemma, Rejection,
+    Statement,
 };
-use crate::model::Check;
+use crate::model::{Check, EventId};
 
 type Outcome<T = ()> = Result<T, Rejection>;
 
@@ -34,6 +35,8 @@ enum Task<'a> {
 
 struct Renumbering<'a> {
     task: Task<'a>,
+    /// Of the network alone, and of the program at hand.
+    network_names: Dictionary,
     dictionary: Dictionary,
 }
 
@@ -41,10 +44,9 @@ impl Renumbering<'_> {
     fn apply(task: Task, certificate: &Certificate, check: &Check) -> Outcome<Certificate> {
         let plain = Arc::new(Incidence::new(Arc::clone(&check.network)));
         let network_names = Dictionary::new(&check.network);
-        let mut renumbering = Renumbering { task, dictionary: Dictionary::default() };
+        let mut renumbering = Renumbering { task, network_names, dictionary: Dictionary::default() };
         let mut renumbered = certificate.clone();
         for ((case, _), proof) in certificate.claims(check)?.cases.iter().zip(renumbered.proofs_mut()) {
-            renumbering.dictionary = network_names.clone();
             renumbering.proof(proof, &plain, case)?;
         }
         Ok(renumbered)
@@ -52,6 +54,17 @@ impl Renumbering<'_> {
 
     /// The program grows step by step as it will in the checker, so that each step's additions get names.
     fn proof(&mut self, proof: &mut Proof, plain: &Arc<Incidence>, case: &Case) -> Outcome {
+        for lemma in &mut proof.lemmas {
+            let mut own = ProvedLemma { condition: lemma.condition.clone(), cases: Vec::new() };
+            if let Task::Load(_) = self.task {
+                self.dictionary = self.network_names.clone();
+                self.statement(&mut own.condition)?;
+            }
+            for (case, proof) in own.claims(&plain.network)?.iter().zip(&mut lemma.cases) {
+                self.proof(proof, plain, case)?;
+            }
+        }
+        self.dictionary = self.network_names.clone();
         let mut encoding = match self.task {
             Task::Save(_) => proof.encoding(plain, case).and_then(|encoding| self.header(proof).map(|()| encoding))?,
             Task::Load(_) => self.header(proof).and_then(|()| proof.encoding(plain, case))?,
@@ -97,13 +110,35 @@ impl Renumbering<'_> {
     }
 
     fn header(&mut self, proof: &mut Proof) -> Outcome {
+        for lemma in &mut proof.lemmas {
+            self.statement(&mut lemma.condition)?;
+        }
         for members in &mut proof.products {
             for member in members.iter_mut() {
                 self.replace(Kind::Process, &mut member.0)?;
             }
             members.sort_unstable();
         }
-        for event in proof.cuts.iter_mut().flat_map(|cut| &mut cut.event) {
+        self.events(proof.cuts.iter_mut().flat_map(|cut| cut.events.listed()))
+    }
+
+    fn statement(&mut self, statement: &mut Statement) -> Outcome {
+        match statement {
+            Statement::NonNegative(tokens, counts, _) => {
+                for (place, _) in tokens {
+                    self.replace(Kind::Place, &mut place.0)?;
+                }
+                self.events(counts.iter_mut().map(|(event, _)| event))
+            }
+            Statement::Enabled(events) => self.events(events),
+            Statement::Stuck | Statement::Failed => Ok(()),
+            Statement::Not(inner) => self.statement(inner),
+            Statement::All(parts) | Statement::Any(parts) => parts.iter_mut().try_for_each(|part| self.statement(part)),
+        }
+    }
+
+    fn events<'e>(&mut self, events: impl IntoIterator<Item = &'e mut EventId>) -> Outcome {
+        for event in events {
             self.replace(Kind::Flow, &mut event.0)?;
         }
         Ok(())
@@ -165,6 +200,8 @@ impl Renumbering<'_> {
                 }
             }
             Lemma::Supply(supply) => _ = self.replace(Kind::Place, &mut supply.place.0)?,
+            Lemma::Threshold(threshold) => self.events([&mut threshold.event])?,
+            Lemma::Prefix { events, .. } => self.events(events)?,
         }
         Ok(())
     }

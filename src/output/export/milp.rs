@@ -93,10 +93,14 @@ impl Milp {
         for (index, column) in program.columns.iter().enumerate() {
             let name = match column.meaning {
                 Meaning::Constant => None,
-                Meaning::Tokens { point: 0, place } => Some(format!("copies {}", names.place(place as usize))),
+                Meaning::Tokens { point: 0, place } => {
+                    let word = if encoding.incidence.owner_of(place as usize).is_some() { "copies" } else { "initial" };
+                    Some(format!("{word} {}", names.place(place as usize)))
+                }
                 Meaning::Tokens { point, place } => Some(format!("at{} {}", part(point), names.place(place as usize))),
-                Meaning::Flow { segment, flow } if encoding.incidence.arc_class(flow as usize).is_some() => {
-                    Some(format!("arc{} {}", part(segment + 1), names.flow(flow as usize)))
+                Meaning::Flow { segment, flow } if flow as usize >= encoding.incidence.event_count() => {
+                    let word = if encoding.incidence.is_transfer(flow as usize) { "moved" } else { "arc" };
+                    Some(format!("{word}{} {}", part(segment + 1), names.flow(flow as usize)))
                 }
                 Meaning::Flow { segment, flow } => {
                     events.push((milp.columns.len(), 1));
@@ -269,6 +273,8 @@ fn describe(origin: Origin, encoding: &Encoding, names: &Names, part: &dyn Fn(u3
             );
             return (name, "Between processes: each participant's arcs for an event add up to its count.".into());
         }
+        Origin::Initial => ("initial", "What the parameters satisfy, and the first values that they decide."),
+        Origin::Transfer => ("transfer", "A transfer moves tokens only with its event, and in one step all of them."),
         Origin::Step { .. } => ("step", "A single step, enabled where it is taken."),
         Origin::Product { .. } => ("product", "Processes that are composed agree with their product."),
         Origin::Cycle => ("cycle", "The cycle is not empty and uses nothing up."),

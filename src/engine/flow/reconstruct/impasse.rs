@@ -15,8 +15,10 @@ pub struct Impasse {
     pub ordering: Witness,
     /// The segment in which it sticks.
     pub segment: Option<usize>,
-    /// The events that the solution still has. Empty if the whole run was replayed but is no witness.
+    /// The events that the solution still has. Empty if the run is no witness for another reason.
     pub waiting: Vec<EventId>,
+    /// All events whose guard is false there.
+    pub guarded: Vec<EventId>,
     /// A process that is ready for one of them, and one that is not.
     pub conflicts: Vec<[AutomatonId; 2]>,
 }
@@ -37,11 +39,18 @@ impl Impasse {
                 .cartesian_product(unready)
                 .map(|((waiter, _), (blocker, _))| [waiter.automaton, blocker.automaton])
         });
-        Self { conflicts: conflicts.unique().take(CONFLICTS).collect(), ordering, segment: Some(segment), waiting }
+        let guarded = network.event_ids().filter(|&event| !partial.is_guard_true(event)).collect();
+        Self {
+            guarded,
+            conflicts: conflicts.unique().take(CONFLICTS).collect(),
+            ordering,
+            segment: Some(segment),
+            waiting,
+        }
     }
 
     pub(super) fn unfit(ordering: Witness) -> Self {
-        Self { ordering, segment: None, waiting: Vec::new(), conflicts: Vec::new() }
+        Self { ordering, segment: None, waiting: Vec::new(), guarded: Vec::new(), conflicts: Vec::new() }
     }
 
     /// Whether the whole solution was put in order.
@@ -63,6 +72,9 @@ impl Impasse {
         let waiting = self.waiting.iter().map(|&event| name(event)).unique().collect_vec();
         let named = waiting.iter().take(NAMED_EVENTS).map(|name| format!("`{name}`")).join(", ");
         match waiting.len() {
+            0 if !self.is_run() => {
+                format!("{ordering}, a reset, transfer or broadcast has moved other amounts than they say")
+            }
             0 => format!("they are used up {ordering}, but that run is unfair or does not meet its condition"),
             1..=NAMED_EVENTS => format!("{ordering}, they still call for {named}, which cannot happen there"),
             more => format!(

@@ -49,6 +49,8 @@ impl<'a> Reconstruction<'a> {
         let (scenario, parameters) = (self.case.number, self.candidate.parameters());
         let mut witness = Witness { scenario, parameters, intervals, ..Witness::default() };
         let mut runner = Runner::new(&self.incidence.network, &witness.parameters);
+        // Transfers move what they find, so a run can have the candidate's events but not its tokens.
+        let mut divergence = None;
         for (number, segment) in self.candidate.encoding.segments.iter().enumerate() {
             let (partial, blocks) = self.order_segment(runner, number, effort);
             if segment.kind.is_cycle() && partial.is_done() {
@@ -57,7 +59,10 @@ impl<'a> Reconstruction<'a> {
                 witness.intervals[segment.interval].extend(blocks);
             }
             if !partial.is_done() {
-                return Err(Impasse::at(&partial, number, witness).into());
+                return Err(divergence.unwrap_or_else(|| Impasse::at(&partial, number, witness).into()));
+            }
+            if divergence.is_none() && !self.has_arrived(&partial, number) {
+                divergence = Some(Impasse::at(&partial, number, witness.clone()).into());
             }
             runner = partial.runner;
         }
@@ -65,25 +70,32 @@ impl<'a> Reconstruction<'a> {
             CaseKind::Failing(position) => self.fail(&runner, &witness, position),
             CaseKind::ErrorFree | CaseKind::Pumping => (self.accept)(witness.clone()),
         };
-        if is_accepted { Ok(()) } else { Err(Impasse::unfit(witness).into()) }
+        if is_accepted { Ok(()) } else { Err(divergence.unwrap_or_else(|| Impasse::unfit(witness).into())) }
+    }
+
+    fn has_arrived(&self, partial: &PartialRun, segment: usize) -> bool {
+        self.incidence.transfers.is_empty()
+            || self.candidate.tokens(segment + 1).starts_with(&partial.runner.marking.tokens)
     }
 
     /// A complete order of a segment, or else as much as the greedy one reaches.
     fn order_segment(&self, runner: Runner<'a>, number: usize, effort: Effort) -> (PartialRun<'a>, Vec<Block>) {
         let mut flows = self.candidate.flows(number);
         flows.truncate(self.incidence.flow_count());
+        flows[self.incidence.event_count()..][..self.incidence.transfers.len()].fill(0);
         let start = PartialRun::new(self.incidence, runner, flows);
         let end = self.candidate.tokens(number + 1);
+        let is_complete = |partial: &PartialRun| partial.is_done() && self.has_arrived(partial, number);
         let mut first = start.clone();
         let first_blocks = greedy::order(&mut first, &end, None, self.budget);
-        if effort == Effort::Thorough && !first.is_done() {
+        if effort == Effort::Thorough && !is_complete(&first) {
             for seed in (0..SHUFFLES).map(Some).chain([None]) {
                 let mut partial = start.clone();
                 let blocks = match seed {
                     Some(_) => greedy::order(&mut partial, &end, seed, self.budget),
-                    None => backtrack::order(&mut partial, self.budget),
+                    None => backtrack::order(&mut partial, &is_complete, self.budget),
                 };
-                if partial.is_done() {
+                if is_complete(&partial) {
                     return (partial, blocks);
                 }
             }

@@ -6,9 +6,12 @@ use std::rc::Rc;
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use crate::kernel::encode::{Class, Incidence};
+use crate::kernel::encode::{Class, FlowKind, Incidence};
 use crate::model::trace::Runner;
-use crate::model::{EventId, Move, StateId, Step};
+use crate::model::{Condition, EventId, Marking, Move, StateId, Step};
+
+/// Transfers can double a count at each step, so none is made of more tokens than this.
+const MOST_TRANSFERRED: i64 = 1 << 40;
 
 #[derive(Clone)]
 pub struct PartialRun<'a> {
@@ -19,6 +22,8 @@ pub struct PartialRun<'a> {
     /// By place, the remaining uses of the flows that need a token in it.
     pub demand: Vec<i128>,
     events_left: i128,
+    /// For each step with transfers, the marking before it.
+    undo: Vec<Marking>,
 }
 
 impl<'a> PartialRun<'a> {
@@ -29,6 +34,7 @@ impl<'a> PartialRun<'a> {
             remaining: vec![0; flows.len()],
             demand: vec![0; incidence.place_count()],
             events_left: 0,
+            undo: Vec::new(),
         };
         for (flow, count) in flows.into_iter().enumerate().filter(|&(_, count)| count > 0) {
             partial.charge_flow(flow, -count);
@@ -49,6 +55,18 @@ impl<'a> PartialRun<'a> {
         self.incidence.network.event_ids().filter(|event| self.remaining[event.index()] > 0)
     }
 
+    pub fn is_guard_true(&self, event: EventId) -> bool {
+        self.runner.network.event(event).guard.holds_of_tokens(&|place| self.runner.marking.tokens[place.index()])
+    }
+
+    /// Whether the counts still have the event, and its guard and its transfers allow it.
+    pub fn may_take(&self, event: EventId) -> bool {
+        let mut transferred = self.runner.network.event(event).transferred();
+        self.remaining[event.index()] > 0
+            && self.is_guard_true(event)
+            && transferred.all(|place| self.runner.marking.tokens[place.index()] <= MOST_TRANSFERRED)
+    }
+
     /// Whether a move is one that the counts still have.
     pub fn is_wanted(&self, class: &Class, local: Move) -> bool {
         local.to != StateId::ERROR && class.flow_of(local).is_none_or(|flow| self.remaining[flow] > 0)
@@ -59,9 +77,7 @@ impl<'a> PartialRun<'a> {
     pub fn wanted_step<Merit: Ord>(&self, event: EventId, mut merit: impl FnMut(usize) -> Merit) -> Option<Step> {
         let (network, marking) = (self.runner.network, &self.runner.marking);
         let mut guards = network.event(event).effects.iter();
-        if self.remaining[event.index()] <= 0
-            || !guards.all(|effect| effect.allows(marking.tokens[effect.counter.index()]))
-        {
+        if !self.may_take(event) || !guards.all(|effect| effect.allows(marking.tokens[effect.counter.index()])) {
             return None;
         }
         let moves = network.participants(event).iter().zip(self.incidence.participant_classes(event)).map(
@@ -85,8 +101,20 @@ impl<'a> PartialRun<'a> {
         self.charge(step, 1);
     }
 
+    /// Takes an enabled step that may have to be taken back.
+    pub fn try_out(&mut self, step: &Step) {
+        if !self.runner.network.event(step.event).transfers.is_empty() {
+            self.undo.push(self.runner.marking.clone());
+        }
+        self.take(step);
+    }
+
     pub fn take_back(&mut self, step: &Step) {
-        self.runner.marking.undo(self.runner.network, step);
+        let network = self.runner.network;
+        match self.undo.pop_if(|_| !network.event(step.event).transfers.is_empty()) {
+            Some(before) => self.runner.marking = before,
+            None => self.runner.marking.undo(network, step),
+        }
         self.runner.counts[step.event.index()] -= 1;
         self.charge(step, -1);
     }
@@ -123,10 +151,22 @@ pub struct Worklist {
 impl Worklist {
     /// An worklist for the events of the flows that `is_relevant` picks.
     pub fn new(incidence: &Incidence, is_relevant: impl Fn(usize) -> bool) -> Self {
-        let mut waiting = vec![SmallVec::new(); 2 * incidence.place_count()];
+        let mut waiting = vec![SmallVec::<[_; 2]>::new(); 2 * incidence.place_count()];
         for flow in (0..incidence.flow_count()).filter(|&flow| is_relevant(flow)) {
             let own = [EventId::new(flow)];
-            let events = incidence.arc_class(flow).map_or(&own[..], |class| &incidence.classes[class].events);
+            let events = match incidence.kind(flow) {
+                FlowKind::Arc(class) => &incidence.classes[class].events[..],
+                FlowKind::Transfer(..) => continue,
+                FlowKind::Event(event) => {
+                    for atom in incidence.network.event(event).guard.atoms() {
+                        let Condition::NonNegative(sum) = atom else { continue };
+                        for &(place, weight) in &sum.tokens {
+                            waiting[2 * place.index() + usize::from(weight < 0)].push(event);
+                        }
+                    }
+                    &own[..]
+                }
+            };
             for effect in &incidence.effects[flow] {
                 for (waits, side) in [(effect.at_least > 0, 0), (effect.at_most.is_some(), 1)] {
                     if waits {
@@ -159,9 +199,8 @@ impl Worklist {
     /// Lists the events that a step may have made possible.
     pub fn wake(&mut self, incidence: &Incidence, step: &Step) {
         let waiting = Rc::clone(&self.waiting);
-        for effect in
-            incidence.flows_of(step).flat_map(|flow| &incidence.effects[flow]).filter(|effect| effect.change != 0)
-        {
+        let flows = incidence.flows_of(step).chain(incidence.transfers_of(step.event).map(|(flow, _)| flow));
+        for effect in flows.flat_map(|flow| &incidence.effects[flow]).filter(|effect| effect.change != 0) {
             waiting[2 * effect.counter.index() + usize::from(effect.change < 0)]
                 .iter()
                 .for_each(|&event| self.push(event));

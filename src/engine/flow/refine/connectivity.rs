@@ -21,6 +21,12 @@ pub fn detached_cycles(candidate: &Candidate, segment: usize) -> Vec<Lemma> {
         let used = class.moves.iter().filter(|&&local| class.flow_of(local).is_none_or(|flow| flows[flow] > 0));
         arcs.extend(used.map(|local| (first + local.from.index(), first + local.to.index())));
     }
+    for (flow, &(_, source)) in (incidence.event_count()..).zip(&incidence.transfers) {
+        if flows[flow] > 0 && incidence.owner_of(source.index()).is_some() {
+            let targets = incidence.effects[flow].iter().filter(|effect| effect.change > 0);
+            arcs.extend(targets.map(|effect| (source.index(), effect.counter.index())));
+        }
+    }
     arcs.sort_unstable();
 
     let mut reached = FixedBitSet::with_capacity(incidence.place_count());

@@ -6,10 +6,12 @@
 
 use itertools::{Itertools, iproduct};
 
+use super::cuts::has_room_for_segments;
 use super::siphons::{Usable, siphons};
 use crate::engine::flow::candidate::Candidate;
-use crate::kernel::proof::{Direction, Lemma, Supply};
-use crate::model::PlaceId;
+use crate::engine::flow::reconstruct::Impasse;
+use crate::kernel::proof::{Direction, Lemma, MOST_PREFIXES, Supply, Threshold};
+use crate::model::{Condition, PlaceId};
 
 /// Events that the candidate uses although no run from its start can enable them.
 pub fn never_enabled(candidate: &Candidate, segment: usize) -> Vec<Lemma> {
@@ -29,18 +31,53 @@ pub fn short_supply(candidate: &Candidate, segment: usize) -> Vec<Lemma> {
     for (place, direction) in
         iproduct!(0..incidence.network.counters().len(), [Direction::Forwards, Direction::Backwards])
     {
+        if !direction.may_read(incidence, PlaceId::new(place)) {
+            continue;
+        }
         let used = incidence.effects_on(place).filter(|&(flow, _)| flows[flow] > 0);
         for needed in used.map(|(_, effect)| direction.orient(effect).at_least).filter(|&needed| needed > 1).unique() {
             let lemma = Supply { segment, direction, place: PlaceId::new(place), needed };
-            let supply = lemma.parts(candidate.encoding).1;
-            let supplied: i128 = supply
-                .iter()
-                .map(|&(var, weight)| i128::from(weight) * i128::from(candidate.values[var.index()]))
-                .sum();
-            if supplied < needed.into() {
+            if candidate.value(&lemma.parts(candidate.encoding).1) < needed.into() {
                 lemmas.push(Lemma::Supply(lemma));
             }
         }
     }
     lemmas
+}
+
+/// Guards whose sums the candidate's flows cannot bring to their thresholds.
+pub fn unmet_thresholds(candidate: &Candidate, segment: usize) -> Vec<Lemma> {
+    let (encoding, network) = (candidate.encoding, &candidate.encoding.incidence.network);
+    let flows = candidate.flows(segment);
+    let used = network.event_ids().filter(|&event| flows[event.index()] > 0 && network.event(event).has_guard());
+    let mut lemmas = Vec::new();
+    for (event, direction) in iproduct!(used, [Direction::Forwards, Direction::Backwards]) {
+        let lemma = Threshold { segment, direction, event };
+        let weakened = network.event(event).guard.map_atoms(&mut |comparison| {
+            let highest = lemma.highest(encoding, comparison);
+            Condition::constant(highest.is_none_or(|(terms, constant)| candidate.value(&terms) >= -constant))
+        });
+        if weakened == Condition::FALSE {
+            lemmas.push(Lemma::Threshold(lemma));
+        }
+    }
+    lemmas
+}
+
+/// Prefixes for the events that an ordering waits for in vain: each alone, then all of them together.
+/// Outside a cycle they serve only guards, since there a cut does more for the other events.
+pub fn prefixes(candidate: &Candidate, impasse: &Impasse) -> Vec<Lemma> {
+    let encoding = candidate.encoding;
+    let Some(segment) =
+        impasse.segment.filter(|_| encoding.prefixes < MOST_PREFIXES && has_room_for_segments(encoding, 1))
+    else {
+        return Vec::new();
+    };
+    let is_cycle = encoding.segments[segment].kind.is_cycle();
+    let waiting = impasse.waiting.iter().filter(|event| impasse.guarded.contains(event) || is_cycle);
+    let mut sets = waiting.map(|&event| vec![event]).collect_vec();
+    if !sets.is_empty() && impasse.guarded.len() > 1 {
+        sets.push(impasse.guarded.clone());
+    }
+    sets.into_iter().map(|events| Lemma::Prefix { segment, events }).collect()
 }

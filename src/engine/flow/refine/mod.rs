@@ -8,6 +8,7 @@ mod siphons;
 mod traps;
 
 pub use cuts::next_cut;
+pub use guards::prefixes;
 pub use order::wider_products;
 
 use super::candidate::Candidate;
@@ -66,7 +67,11 @@ type Finder = fn(&Candidate, usize) -> Vec<Lemma>;
 
 /// Lemmas that hold of every solution come before those about the flows that this one leaves unused.
 const FINDERS: [&[(Refinement, Finder)]; 3] = [
-    &[(Refinement::Traps, traps::emptied), (Refinement::Guards, guards::never_enabled)],
+    &[
+        (Refinement::Traps, traps::emptied),
+        (Refinement::Guards, guards::never_enabled),
+        (Refinement::Guards, guards::unmet_thresholds),
+    ],
     &[(Refinement::Connectivity, connectivity::detached_cycles)],
     &[
         (Refinement::Guards, guards::not_enabled),

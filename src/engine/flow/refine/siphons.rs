@@ -5,10 +5,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::engine::flow::candidate::Candidate;
-use crate::kernel::encode::{Class, Incidence};
+use crate::kernel::encode::{Class, FlowKind, Incidence};
 use crate::kernel::ilp::LIMIT;
 use crate::kernel::proof::{Direction, Lemma, PlaceBound, Siphon};
-use crate::model::{EventId, PlaceId};
+use crate::model::PlaceId;
 
 /// A search goes on past this many siphons only until they have so many entries for each flow.
 const ENOUGH_SIPHONS: usize = 12;
@@ -41,7 +41,12 @@ pub fn siphons(candidate: &Candidate, segment: usize, direction: Direction, whic
         (0..flows.len())
             .filter(|&flow| flows[flow] > 0 || (which == Usable::AllFlows && !candidate.is_forbidden(segment, flow))),
     );
-    let dropped = FixedBitSet::with_capacity(2 * incidence.place_count());
+    let mut dropped = FixedBitSet::with_capacity(2 * incidence.place_count());
+    for place in
+        (0..incidence.network.counters().len()).filter(|&place| !direction.may_read(incidence, PlaceId::new(place)))
+    {
+        dropped.insert_range(2 * place..2 * place + 2);
+    }
     let mut greatest = Greatest { incidence, direction, entry: candidate.tokens(entry), usable, dropped };
     greatest.shrink();
 
@@ -103,26 +108,27 @@ impl Greatest<'_> {
             if fired.contains(flow) || !self.is_free(flow) {
                 continue;
             }
-            if let Some(class) = incidence.arc_class(flow) {
-                if !offered.put(class) {
-                    pending.extend(incidence.classes[class].events.iter().map(|event| event.index()));
+            match incidence.kind(flow) {
+                FlowKind::Arc(class) => {
+                    if !offered.put(class) {
+                        pending.extend(incidence.classes[class].events.iter().map(|event| event.index()));
+                    }
+                    if !called.contains(class) {
+                        continue;
+                    }
                 }
-                if !called.contains(class) {
-                    continue;
+                FlowKind::Transfer(event, _) if !fired.contains(event.index()) => continue,
+                FlowKind::Transfer(..) => {}
+                FlowKind::Event(event) => {
+                    let classes = incidence.event_classes[flow].iter().map(|&class| class as usize);
+                    let choices = classes.filter(|&class| incidence.classes[class].is_choice());
+                    if !choices.clone().all(|class| offered.contains(class)) {
+                        continue;
+                    }
+                    let newly_called = choices.filter(|&class| !called.put(class));
+                    pending.extend(newly_called.flat_map(|class| incidence.classes[class].flows.clone()));
+                    pending.extend(incidence.transfers_of(event).map(|(transfer, _)| transfer));
                 }
-            } else {
-                let choices = incidence.event_classes[flow]
-                    .iter()
-                    .map(|&class| class as usize)
-                    .filter(|&class| incidence.classes[class].is_choice());
-                if !choices.clone().all(|class| offered.contains(class)) {
-                    continue;
-                }
-                pending.extend(
-                    choices
-                        .filter(|&class| !called.put(class))
-                        .flat_map(|class| incidence.classes[class].flows.clone()),
-                );
             }
             fired.insert(flow);
             for &effect in &incidence.effects[flow] {
@@ -191,11 +197,15 @@ impl Growth<'_> {
             return self.bounds.push(bound);
         }
         // The flow itself is free, so it waits for its events, or for the arcs of one participant.
-        if let Some(class) = incidence.arc_class(flow) {
-            return incidence.classes[class].events.iter().for_each(|event| self.stop(event.index()));
+        match incidence.kind(flow) {
+            FlowKind::Arc(class) => incidence.classes[class].events.iter().for_each(|event| self.stop(event.index())),
+            FlowKind::Transfer(event, _) => self.stop(event.index()),
+            FlowKind::Event(event) => {
+                let is_shut =
+                    |class: &&Class| class.is_choice() && !class.flows.clone().any(|arc| self.greatest.is_free(arc));
+                let shut = incidence.classes_of(event).filter(is_shut).min_by_key(|class| class.flows.len());
+                shut.into_iter().flat_map(|class| class.flows.clone()).for_each(|arc| self.stop(arc));
+            }
         }
-        let is_shut = |class: &&Class| class.is_choice() && !class.flows.clone().any(|arc| self.greatest.is_free(arc));
-        let shut = incidence.classes_of(EventId::new(flow)).filter(is_shut).min_by_key(|class| class.flows.len());
-        shut.into_iter().flat_map(|class| class.flows.clone()).for_each(|arc| self.stop(arc));
     }
 }

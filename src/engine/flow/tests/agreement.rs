@@ -70,3 +70,23 @@ fn each_refinement_alone_settles_its_own_kind_of_spurious_solution() {
         assert_eq!(decide(&check, Settings { without: all.to_vec() }).verdict, Verdict::Unknown, "{refinement:?}");
     }
 }
+
+#[test]
+fn a_true_lemma_is_proved_assumed_and_saved_and_a_false_one_is_not() {
+    let model = "P = (a -> Q), Q = (b -> R), R = (c -> R).";
+    let lemma = |text| !check_of(model, text).query.scenarios()[0].as_reaching().unwrap().clone();
+    let with_lemma = |text, property| {
+        let check = check_of(model, property);
+        let mut network = (*check.network).clone();
+        network.lemmas = vec![lemma(text)];
+        Check::new(network.into(), check.query)
+    };
+    let check = with_lemma("always count(c) == 0 || at(R) == 1", "always count(a) == 0 -> count(c) == 0");
+    let proof = decide(&check, Settings::default()).certificate.unwrap();
+    assert_eq!(proof.cases[0].lemmas.len(), 1);
+    let file = CertificateFile::new(Claim::default(), &proof, &check).unwrap();
+    assert_eq!(verify(&file.certificate(&check).unwrap(), &check), Ok(true));
+    assert!(explain(&proof, &check)[0].ends_with("by a lemma"));
+    let check = with_lemma("always at(R) == 0", "always count(c) == 0");
+    assert_eq!(decide(&check, Settings::default()).verdict, Verdict::Violated);
+}

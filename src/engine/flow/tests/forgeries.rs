@@ -111,6 +111,21 @@ fn each_forged_claim_about_the_network_is_rejected_for_its_own_fault() {
         (fence(0, "forwards", json!({"at_most": [7, 0]}), json!([])), "names no place"),
         (fence(0, "forwards", json!({"at_most": [1, 0]}), json!([7])), "names no place or flow"),
         (fence(3, "forwards", json!({"at_most": [1, 0]}), json!([0])), "names no segment"),
+        (lemma(json!({"threshold": {"segment": 3, "direction": "forwards", "event": 0}})), "names no segment"),
+        (
+            lemma(json!({"threshold": {"segment": 0, "direction": "backwards", "event": 7}})),
+            "names no segment or event",
+        ),
+        (lemma(json!({"prefix": {"segment": 3, "events": [0]}})), "names no segment"),
+        (lemma(json!({"prefix": {"segment": 0, "events": [0, 7]}})), "names no segment or event"),
+        (
+            proof(case(
+                json!([]),
+                json!([]),
+                json!(vec![json!({"lemma": {"prefix": {"segment": 0, "events": []}}}); 300]),
+            )),
+            "too many",
+        ),
         (supply(3, 0), "names no segment"),
         (supply(0, 7), "names no segment or place"),
     ];
@@ -136,6 +151,29 @@ fn a_true_proof_does_not_stretch_to_a_lower_ceiling_or_the_opposite_constant() {
         let forgery =
             json!({"ceiling": null, "cases": [], "constants": [{"condition": 0, "truth": truth, "cases": cases}]});
         assert!(verify(&serde_json::from_value(forgery).unwrap(), &formula).is_err());
+    }
+}
+
+#[test]
+fn a_lemma_is_assumed_only_with_its_proof() {
+    let check = check_of("P = (a -> Q), Q = (b -> P).", "always at(Q) == 0");
+    let at_once = json!([learn(json!([]), json!({"chain": [{"clause": 0}, {"clause": 1}]}))]);
+    let case = |lemmas: Value| json!({"windows": [], "cuts": [], "steps": at_once, "lemmas": lemmas});
+    let lemma = |condition: &Value, cases: Value| json!([{"condition": condition, "cases": cases}]);
+    let claim = json!({"non_negative": [[[1, -1]], [], 0]});
+    let circular = case(lemma(&claim, json!([case(json!([]))])));
+    let forgeries = [
+        (lemma(&claim, json!([])), "lemma 0: it does not have one proof"),
+        (lemma(&claim, json!([circular])), "lemma 0: lemma 0: step 0"),
+        (lemma(&json!({"any": []}), json!([])), "lemma 0: it does not have one proof"),
+        (lemma(&json!({"non_negative": [[[9, -1]], [], 0]}), json!([])), "names no place"),
+        (lemma(&json!({"non_negative": [[[1, i64::MIN]], [], 0]}), json!([])), "too large"),
+        (lemma(&json!({"enabled": [9]}), json!([])), "names no place or event"),
+    ];
+    for (lemmas, expected) in forgeries {
+        let forgery = json!({"ceiling": null, "cases": [case(lemmas)]});
+        let found = verify(&serde_json::from_value(forgery.clone()).unwrap(), &check).unwrap_err().0;
+        assert!(found.contains(expected), "{forgery}: {found}");
     }
 }
 

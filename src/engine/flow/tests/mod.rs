@@ -1,12 +1,13 @@
 //! The flow engine against the search, and the kernel against forgeries of its proofs.
 
 mod agreement;
+mod features;
 mod forgeries;
 
 use std::time::Duration;
 
 use super::{Prover, Settings};
-use crate::engine::{Budget, Outcome};
+use crate::engine::{Budget, Facts, Outcome};
 use crate::model::Check;
 use crate::portfolio::Board;
 use crate::{Design, Questions, Selection};
@@ -16,7 +17,7 @@ const TIME: Duration = Duration::from_millis(400);
 
 fn decide(check: &Check, settings: Settings) -> Outcome {
     let board = Board::new(vec![check.clone()], 1);
-    Prover::new(settings).decide(&board, 0, &Budget::alone(TIME, 1, 2 << 30));
+    Prover::new(settings).decide(&Facts::new(check.network.clone()), &board, 0, &Budget::alone(TIME, 1, 2 << 30));
     board.outcome(0, None)
 }
 
