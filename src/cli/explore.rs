@@ -9,6 +9,7 @@ use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
 use super::status::{Failure, Status, all_written};
 use super::{files, terminal};
+use crate::Stopped;
 use crate::output::report::Format;
 
 /// For the search to notice the time limit itself, and say how many states it had found.
@@ -34,7 +35,15 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     let design = session.load(&arguments.model)?;
     let options = session.options();
     let found = session.supervise("exploring", GRACE, move || design.explore(&options))?;
-    let found = found.map_err(|stopped| Failure::Stopped(stopped.to_string()))?;
+    let found = found.map_err(|stopped| {
+        let advice = match stopped {
+            Stopped::Time => "; try a larger --timeout",
+            Stopped::Memory => "; try a larger --memory",
+            Stopped::AnyCopies => "; give it a number",
+            _ => "",
+        };
+        Failure::Stopped(format!("{stopped}{advice}"))
+    })?;
     let printed = terminal::print(|out| found.write(arguments.format, out));
     let saved = arguments.csv.map_or(Ok(()), |path| files::write(&path, |out| found.write(Format::Csv, out)));
     all_written([printed, saved])?;

@@ -11,11 +11,10 @@ use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
 use super::status::{Failure, Status};
 use super::terminal;
-use crate::engine::replay::{self, Finding, Segment};
+use crate::engine::replay;
 use crate::front::Question;
 use crate::front::source::{Diagnostic, Source};
-use crate::model::trace::Rounds;
-use crate::model::{Network, PlaceId, Query};
+use crate::model::{Place, Query};
 use crate::output::report::end::{End, Offer};
 use crate::output::report::view::TraceView;
 use crate::output::report::{text, words};
@@ -56,36 +55,52 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     Ok(status)
 }
 
-fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Diagnostic> {
+fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Failure> {
     let network = design.model().network();
     let source = match &arguments.trace_file {
         Some(path) => Source::read(path)?,
         None => Source::new("--trace", arguments.trace.clone().unwrap_or_default()),
     };
-    let segments = replay::parse(&source, network)?;
+    let groups = replay::parse(&source, network)?;
     let check = watching(design, &arguments.watch)?;
-    let finding = with_copies(network, &segments, &arguments.copies)?;
-    let trace = TraceView::new(&check, &finding.witness, if arguments.all { usize::MAX } else { LONGEST_WHOLE_TRACE });
+    let places = network.parameters().iter().map(|parameter| parameter.place);
+    let places = places.filter(|&place| matches!(network.place(place), Place::State(..))).collect_vec();
+    if !arguments.copies.is_empty() && arguments.copies.len() != places.len() {
+        let sizes = words::counted(arguments.copies.len(), "size");
+        return Err(Diagnostic::error(format!(
+            "--copies gives {sizes}, but the model has {} copies(any)",
+            places.len()
+        ))
+        .into());
+    }
+    let given = places.into_iter().zip(arguments.copies.iter().copied()).collect_vec();
+    let followed = replay::follow(network, &groups, &given).map_err(|limit| Failure::Stopped(limit.to_string()))?;
+    let trace = TraceView::new(&check, &followed.witness, if arguments.all { usize::MAX } else { LONGEST_WHOLE_TRACE });
     let mut lines = text::trace_lines(&trace);
-    let status = match &finding.refused {
+    let status = match &followed.refused {
         None => {
             lines.push(format!("The trace is a run of the model: {}.", trace.summary()));
+            if followed.takes_copies {
+                lines.push(
+                    "Each round of the loop takes new copies, so there are as many rounds as copies allow.".into(),
+                );
+            }
             Status::Holds
         }
         Some(events) => {
             let number = trace.samples.last().map_or(0, |(number, _)| *number) + 1;
-            let reasons = events.iter().map(|event| Offer::new(network, &finding.marking, event).sentence());
+            let reasons = events.iter().map(|event| Offer::new(network, &followed.marking, event).sentence());
             let reason =
-                if finding.marking.failed { "nothing follows ERROR".into() } else { reasons.unique().join("; ") };
+                if followed.marking.failed { "nothing follows ERROR".into() } else { reasons.unique().join("; ") };
             let parameters =
-                words::sizes(network, &finding.witness).map(|parameters| format!(" {parameters}")).unwrap_or_default();
+                words::sizes(network, &followed.witness).map(|parameters| format!(" {parameters}")).unwrap_or_default();
             lines.push(words::printable(&format!("Step {number} cannot happen{parameters}: {reason}.")));
-            if finding.exhaustive { Status::Violated } else { Status::Unknown }
+            if followed.exhaustive { Status::Violated } else { Status::Unknown }
         }
     };
-    if matches!(trace.end, End::Open) && finding.witness.cycle.is_empty() {
+    if matches!(trace.end, End::Open) && followed.witness.cycle.is_empty() {
         let enabled =
-            finding.marking.enabled(network).into_iter().map(|event| words::printable(&network.event(event).name));
+            followed.marking.enabled(network).into_iter().map(|event| words::printable(&network.event(event).name));
         let enabled = enabled.unique().collect_vec();
         lines.push(format!(
             "Enabled here: {}",
@@ -93,7 +108,9 @@ fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Di
         ));
     }
     if status == Status::Unknown {
-        lines.push("The choices in a long repetition were not all tried, so another run may fit.".into());
+        lines.push(
+            "Not every choice in a long repetition, or value of a parameter, was tried, so another run may fit.".into(),
+        );
     }
     Ok((status, lines.join("\n") + "\n"))
 }
@@ -109,42 +126,4 @@ fn watching(design: &Design, sums: &[String]) -> Result<Question, Diagnostic> {
         }
     }
     Ok(check)
-}
-
-fn with_copies(network: &Network, segments: &[Segment], given: &[i64]) -> Result<Finding, Diagnostic> {
-    let groups = network.parameters().iter().map(|parameter| parameter.place).collect_vec();
-    let follow = |parameters: &[i64]| {
-        let parameters: Vec<(PlaceId, i64)> = groups.iter().copied().zip(parameters.iter().copied()).collect();
-        replay::follow(network, segments, &parameters)
-    };
-    if given.len() == groups.len() {
-        return Ok(follow(given));
-    }
-    if !given.is_empty() {
-        let message = format!(
-            "--copies gives {}, but the model has {} copies(any)",
-            words::counted(given.len(), "size"),
-            groups.len()
-        );
-        return Err(Diagnostic::error(message));
-    }
-    // No run moves more copies than it has steps, and idle copies take no step away, priority aside.
-    let steps = segments.iter().map(|segment| match segment.rounds {
-        Rounds::Times(times) => times.saturating_mul(segment.events.len() as i64),
-        Rounds::Forever => segment.events.len() as i64,
-    });
-    let mut parameters = vec![steps.fold(0, i64::saturating_add).clamp(1, 1 << 62); groups.len()];
-    let mut best = follow(&parameters);
-    for group in 0..groups.len() {
-        let mut least = 1;
-        while least < parameters[group] && best.refused.is_none() {
-            let mut trial = parameters.clone();
-            trial[group] = least.midpoint(parameters[group]);
-            match follow(&trial) {
-                finding if finding.refused.is_none() => (best, parameters) = (finding, trial),
-                _ => least = trial[group] + 1,
-            }
-        }
-    }
-    Ok(best)
 }

@@ -1,5 +1,6 @@
 //! The ways to find runs and proofs, each in a folder, and their one interface to the portfolio.
 
+pub mod backward;
 pub mod explicit;
 pub mod flow;
 pub mod formulas;
@@ -8,13 +9,7 @@ pub mod reduce;
 pub mod replay;
 pub mod walk;
 
-#[path = "reduce/strategy.rs"]
-pub mod reduced;
-#[path = "explicit/strategy.rs"]
-pub mod search;
-#[path = "walk/strategy.rs"]
-pub mod walks;
-
+mod buchi;
 mod budget;
 mod constants;
 mod facts;
@@ -25,6 +20,7 @@ mod meter;
 mod outcome;
 pub mod runs;
 mod strategy;
+mod translate;
 mod work;
 
 pub use budget::{Budget, LONGEST, Share};
@@ -36,4 +32,5 @@ pub use memory::default_memory;
 pub use meter::{Meter, Stopped};
 pub use outcome::{Evidence, Outcome, Value, Verdict};
 pub use strategy::{Context, Fit, Means, Portfolio, Strategy};
+pub use translate::OnStates;
 pub use work::{Method, Work};

@@ -2,10 +2,11 @@
 //!
 //! Nothing here is trusted, since every result is replayed.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::model::trace::{Block, Runner, Witness};
-use crate::model::{Condition, EventId, Linear, Move, Network, Participant, PlaceId, Role, StateId, Step};
+use crate::model::{Condition, EventId, Linear, Network, PlaceId, Role, StateId, Step};
 
 /// A stretch with fewer rounds than this reads better written out.
 const FEWEST_ROUNDS: usize = 5;
@@ -104,13 +105,13 @@ fn append(blocks: &mut Vec<Block>, round: &[Step], mut times: i64) {
 pub fn most_rounds(runner: &Runner, round: &[Step], limit: i64) -> Option<i64> {
     let network = runner.network;
     let changes = runner.changes(round);
-    if !changes.is_empty() && !network.preferred.is_empty() {
+    if !changes.is_empty() && !network.preferred.is_empty() || round.iter().any(|step| has_transfers(network, step)) {
         return None;
     }
     // Each changing place's tokens at the current step of the next round, and its drift.
     let start = |&(place, drift): &(PlaceId, i64)| (place, (i128::from(runner.marking.tokens[place.index()]), drift));
     let mut drifting: FxHashMap<_, _> = changes.iter().map(start).collect();
-    let mut rounds = i128::from(limit);
+    let mut rounds = i128::from(limit.min(runner.rounds_within_guards(round, &changes).unwrap_or(0)));
     for effect in round.iter().flat_map(|step| step.effects(network)) {
         let Some((tokens, drift)) = drifting.get_mut(&effect.counter) else { continue };
         let highest = effect.at_most.unwrap_or(i64::MAX).min(i64::MAX - effect.change.max(0));
@@ -124,18 +125,63 @@ pub fn most_rounds(runner: &Runner, round: &[Step], limit: i64) -> Option<i64> {
     Some(rounds as i64)
 }
 
-/// A participant's moves from one state, with the implicit one of a property to ERROR.
-pub fn moves_from<'a>(
+/// What the transfers of a step add to their places, beyond what [`Step::effects`] has.
+pub fn transfer_changes<'a>(
     network: &'a Network,
-    participant: &Participant,
-    from: StateId,
-) -> impl Iterator<Item = Move> + use<'a> {
-    let arcs = network.arcs_from(participant, from);
-    let fails = arcs.is_empty() && network.automaton(participant.automaton).role == Role::Property;
-    arcs.iter().map(|arc| arc.to).chain(fails.then_some(StateId::ERROR)).map(move |to| Move { from, to })
+    step: &'a Step,
+    tokens: impl Fn(PlaceId) -> i64 + 'a,
+) -> impl Iterator<Item = (PlaceId, i128)> + 'a {
+    network.event(step.event).transfers.iter().map(move |transfer| {
+        let movers = network.participants(step.event).iter().zip(&step.moves);
+        let staying = |place: &PlaceId| {
+            let leaves = movers
+                .clone()
+                .any(|(participant, local)| network.place_of(participant.automaton, local.from) == *place);
+            i128::from(tokens(*place)) - i128::from(leaves)
+        };
+        (transfer.place, transfer.sources.iter().map(staying).sum::<i128>() - staying(&transfer.place))
+    })
 }
 
-/// What a step adds to a sum.
+/// What a step adds to each place that it touches, in a state with these tokens.
+pub fn step_changes(network: &Network, step: &Step, tokens: impl Fn(PlaceId) -> i64) -> Vec<(PlaceId, i128)> {
+    let mut changes: Vec<_> = transfer_changes(network, step, tokens).collect();
+    for effect in step.effects(network) {
+        match changes.iter_mut().find(|(place, _)| *place == effect.counter) {
+            Some((_, change)) => *change += i128::from(effect.change),
+            None => changes.push((effect.counter, effect.change.into())),
+        }
+    }
+    changes
+}
+
+/// Every way in which an event may ever happen, implicit moves to ERROR included.
+pub fn possible_steps(network: &Network, event: EventId) -> impl Iterator<Item = Step> {
+    let choices = network.participants(event).iter().map(|participant| {
+        let automaton = network.automaton(participant.automaton);
+        let sources = if automaton.role == Role::Property {
+            (0..automaton.states.len()).map(StateId::new).collect_vec()
+        } else {
+            network.arcs(participant).iter().map(|arc| arc.from).dedup().collect()
+        };
+        sources.into_iter().flat_map(|from| network.moves_from(participant, from)).collect_vec()
+    });
+    choices.multi_cartesian_product().map(move |moves| Step { event, moves: moves.into() })
+}
+
+pub fn has_transfers(network: &Network, step: &Step) -> bool {
+    !network.event(step.event).transfers.is_empty()
+}
+
+/// 1 1 2 1 1 2 4 1 ... (Luby, Sinclair and Zuckerman 1993): each length gets the same total.
+pub fn luby(mut index: u64) -> u64 {
+    while !(index + 1).is_power_of_two() {
+        index -= (1 << index.ilog2()) - 1;
+    }
+    index.div_ceil(2)
+}
+
+/// What a step adds to a sum, transfers aside.
 pub fn gain(network: &Network, sum: &Linear, step: &Step) -> i128 {
     let tokens = step.effects(network).map(|effect| weight(&sum.tokens, effect.counter) * i128::from(effect.change));
     weight(&sum.counts, step.event) + tokens.sum::<i128>()
@@ -150,15 +196,13 @@ pub fn scramble(seed: u64) -> u64 {
     fastrand::Rng::with_seed(seed).u64(..)
 }
 
-/// What a step adds to the fingerprint of a state, which is linear in the tokens.
-pub fn fingerprint(network: &Network, step: &Step) -> u64 {
-    let changes =
-        step.effects(network).map(|effect| scramble(effect.counter.0.into()).wrapping_mul(effect.change as u64));
-    changes.fold(0, u64::wrapping_add)
+/// What a change to a place adds to the fingerprint of a state, which is linear in the tokens.
+pub fn fingerprint(place: PlaceId, change: i64) -> u64 {
+    scramble(place.0.into()).wrapping_mul(change as u64)
 }
 
 /// Cuts each stretch that comes back to the same state, and to the same values of the condition's
-/// sums and of the objective.
+/// sums and of the objective. A stretch with a transfer stays.
 pub fn erase_loops(
     network: &Network,
     condition: &Condition,
@@ -176,7 +220,9 @@ pub fn erase_loops(
     }
     let mut prints = vec![0_u64];
     for Firing { step, times } in run {
-        let change = fingerprint(network, step).wrapping_add(count_keys.get(&step.event).copied().unwrap_or(0));
+        let own = if has_transfers(network, step) { scramble(1 << 40 | prints.len() as u64) } else { 0 };
+        let changes = step.effects(network).map(|effect| fingerprint(effect.counter, effect.change));
+        let change = changes.chain(count_keys.get(&step.event).copied()).fold(own, u64::wrapping_add);
         prints.push(prints[prints.len() - 1].wrapping_add(change.wrapping_mul(*times as u64)));
     }
     let last_visits: FxHashMap<_, usize> = prints.iter().copied().zip(0..).collect();
@@ -202,7 +248,8 @@ pub fn offer_pump(
     let run: Vec<_> = tail.iter().filter_map(Firing::of_block).flatten().collect();
     let gains: Vec<_> = run.iter().map(|firing| objective.map_or(1, |sum| gain(network, sum, &firing.step))).collect();
     // A bound's pump may take new members from a `copies(any)` in each round.
-    let is_supply = |place| objective.is_some() && network.parameters().iter().any(|supply| supply.place == place);
+    let supplies = network.parameters().iter().map(|parameter| parameter.place);
+    let supplies: Vec<_> = supplies.filter(|&place| objective.is_some() && network.is_supply(place)).collect();
     let rises = (0..run.len()).filter(|&end| gains[end] > 0);
     let (early, late) = if objective.is_some() { (PUMP_ATTEMPTS, PUMP_ATTEMPTS) } else { (0, 1) };
     let mut attempts = 0;
@@ -215,7 +262,7 @@ pub fn offer_pump(
                 break;
             }
             total += gains[start] * i128::from(times_at(start));
-            for effect in run[start].step.effects(network).filter(|effect| !is_supply(effect.counter)) {
+            for effect in run[start].step.effects(network).filter(|effect| !supplies.contains(&effect.counter)) {
                 let change = changes.entry(effect.counter).or_default();
                 shortages -= i32::from(*change < 0);
                 *change += i128::from(effect.change) * i128::from(times_at(start));

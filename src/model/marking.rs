@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::{AutomatonId, Effect, EventId, Network, Participant, PlaceId, Role, StateId};
+use super::{AutomatonId, Effect, EventId, Network, Participant, PlaceId, StateId};
 
 /// What one participant does in a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,13 +73,9 @@ impl Marking {
         let automaton = network.automaton(id);
         let current = self.current[id.index()].index();
         let candidates = if automaton.is_single() { current..current + 1 } else { 0..automaton.states.len() };
-        candidates.map(StateId::new).filter(move |&from| self.tokens[network.place_of(id, from).index()] > 0).flat_map(
-            move |from| {
-                let arcs = network.arcs_from(participant, from);
-                let implicit = (arcs.is_empty() && automaton.role == Role::Property).then_some(StateId::ERROR);
-                arcs.iter().map(|arc| arc.to).chain(implicit).map(move |to| Move { from, to })
-            },
-        )
+        let occupied =
+            candidates.map(StateId::new).filter(move |&from| self.tokens[network.place_of(id, from).index()] > 0);
+        occupied.flat_map(move |from| network.moves_from(participant, from))
     }
 
     /// Whether every participant and counter and its guard allow the event, priority aside.

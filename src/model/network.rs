@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use super::validation::{validate_automaton, validate_event, validate_tokens};
 use super::{
-    Automaton, AutomatonId, Channel, Condition, Copies, Event, EventId, EventSet, Feature, Linear, LocalArc, PlaceId,
-    StateId, Variable,
+    Automaton, AutomatonId, Channel, Condition, Copies, Event, EventId, EventSet, Feature, Linear, LocalArc, Move,
+    PlaceId, Role, StateId, Variable,
 };
 
 /// A natural number that takes part in events: an FSP `counter` or a place of a net.
@@ -227,6 +227,13 @@ impl Network {
         let arcs = self.arcs(participant);
         let arcs = &arcs[arcs.partition_point(|arc| arc.from < state)..];
         &arcs[..arcs.iter().take_while(|arc| arc.from == state).count()]
+    }
+
+    /// A participant's moves from one state, with the implicit one of a property to ERROR.
+    pub fn moves_from(&self, participant: &Participant, from: StateId) -> impl Iterator<Item = Move> + Clone + use<'_> {
+        let arcs = self.arcs_from(participant, from);
+        let fails = arcs.is_empty() && self.automaton(participant.automaton).role == Role::Property;
+        arcs.iter().map(|arc| arc.to).chain(fails.then_some(StateId::ERROR)).map(move |to| Move { from, to })
     }
 
     /// Counters plus local states.

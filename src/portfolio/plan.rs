@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::schedule::{Task, Team};
 use super::{Board, Engine, Options};
 use crate::engine::{
-    Budget, Context, FactBase, Fit, Ledger, Means, Outcome, Portfolio, Strategy, flow, formulas, instances, reduced,
-    search, walks,
+    Budget, Context, FactBase, Fit, Ledger, Means, OnStates, Outcome, Portfolio, Strategy, backward, explicit, flow,
+    formulas, instances, reduce, walk,
 };
 use crate::model::Check;
 
@@ -25,11 +25,12 @@ const GROWTH: u32 = 4;
 fn strategies(options: &Options) -> Vec<Entry> {
     use Engine::{Auto, Flow, Reach};
     vec![
-        Entry::new(walks::Walks, Reach).weight(1).answers(Means::Walk),
+        Entry::new(OnStates(walk::Walks), Reach).weight(1).answers(Means::Walk),
         Entry::new(flow::Prover::new(options.flow.clone()), Flow).weight(4).delay(1).answers(Means::Flow),
         Entry::new(formulas::Simplification, Flow).weight(1),
-        Entry::new(search::Search, Reach).weight(2).delay(4).answers(Means::Search),
-        Entry::new(reduced::ReducedSearch, Reach).weight(2).delay(4),
+        Entry::new(OnStates(explicit::Search), Reach).weight(2).delay(4).answers(Means::Search),
+        Entry::new(OnStates(reduce::ReducedSearch), Reach).weight(2).delay(4),
+        Entry::new(OnStates(backward::Backward), Reach).weight(2).delay(2),
         Entry::new(instances::Instances, Auto).weight(1).delay(4),
     ]
 }

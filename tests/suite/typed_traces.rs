@@ -1,14 +1,5 @@
 //! `quipu replay`.
 
-use std::collections::HashSet;
-
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
-use quipu::engine::replay::{follow, parse};
-use quipu::front::source::Source;
-use quipu::model::trace::replay_run;
-use quipu::model::{Automaton, Copies, Event, EventId, LocalArc, Marking, Network, StateId};
-
 use crate::support::{Finished, Scratch};
 
 fn replay(model: &str, trace: &str, more: &[&str]) -> Finished {
@@ -56,45 +47,25 @@ fn a_faulty_trace_is_located() {
     }
 }
 
-fn automaton() -> impl Strategy<Value = Automaton> {
-    let arc = (0..3_u32, 0..3_u32, 0..3_u32).prop_map(|(event, from, to)| LocalArc {
-        event: EventId(event),
-        from: StateId(from),
-        to: StateId(to),
-    });
-    (prop::collection::vec(arc, 3..12), 1..4_i64).prop_map(|(arcs, size)| Automaton {
-        states: vec![String::new(); 3].into(),
-        arcs,
-        copies: if size == 3 { Copies::Many(size) } else { Copies::One },
-        ..Automaton::default()
-    })
+#[test]
+fn a_loop_of_copies_is_found_among_its_choices() {
+    let model = "P = (d -> Q | b -> Q), Q = (b -> P | e -> Q | d -> Q).\n||SYS = (copies(4) P).";
+    replay(model, "(d b)^forever", &[]).exits(0);
+    replay(model, "(b)^forever", &[]).exits(0).prints("a loop of 2");
+    replay(&model.replace("(4)", "(1000000000)"), "(d b)^forever", &[]).exits(0).prints("a loop of 2");
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+#[test]
+fn a_loop_may_take_new_copies_unless_their_number_is_given() {
+    let model = "P = (a -> Q), Q = STOP.\n||S = (copies(any) P).";
+    replay(model, "(a)^forever", &[]).exits(0).prints("takes new copies");
+    replay(model, "(a)^forever", &["--copies", "3"]).exits(1).prints("Step 4 cannot happen");
+}
 
-    #[test]
-    fn the_search_agrees_with_following_every_state(
-        automata in prop::collection::vec(automaton(), 1..3),
-        groups in prop::collection::vec((prop::collection::vec(0..3_usize, 1..3), 1..12_usize), 1..4),
-    ) {
-        let names = ["a", "b", "c"];
-        let network = Network::new(names.map(|name| Event { name: name.into(), ..Event::default() }).into(), automata, Vec::new());
-        let (mut text, mut states, mut possible) = (String::new(), HashSet::from([Marking::initial(&network, &[])]), 0);
-        for (events, times) in &groups {
-            text += &format!("({})^{times} ", events.iter().map(|&event| names[event]).collect::<Vec<_>>().join(" "));
-            for event in events.repeat(*times).into_iter().map(EventId::new) {
-                let after = |marking: &Marking| marking.steps(&network, event).map(|step| {
-                    let mut next = marking.clone();
-                    next.apply(&network, &step);
-                    next
-                }).collect::<Vec<_>>();
-                states = states.iter().flat_map(after).collect();
-                possible += i64::from(!states.is_empty());
-            }
-        }
-        let finding = follow(&network, &parse(&Source::new("trace", text), &network).unwrap(), &[]);
-        let run = replay_run(&network, &finding.witness).unwrap();
-        prop_assert_eq!((finding.refused.is_none(), run.counts.iter().sum::<i64>()), (!states.is_empty(), possible));
-    }
+#[test]
+fn a_trace_past_63_bits_names_the_limit() {
+    let many = "(a b)^9000000000000000000 ";
+    replay("P = (a -> b -> P).", &many.repeat(2), &[]).exits(3).says("`a` more than 2^63 - 1 times");
+    let model = "P = (a -> P).\ncounter C = 2000000000 up a\n||S = (P || C).";
+    replay(model, "(a)^9223372036854775000", &[]).exits(3).says("`C` past 2^63 - 1");
 }

@@ -1,13 +1,14 @@
 //! Breadth-first search that keeps no edges and tests many conditions on every state.
 //!
 //! In a round, each thread expands a run of stored states and collects the successors that the
-//! store lacks, which it only reads. The finds are then added in order, so states get the same
-//! numbers, and traces are the same, on any number of threads.
+//! store lacks, which it only reads. Each then drops the finds that an earlier one has too, and
+//! the rest are added in order, so states get the same numbers, and traces are the same, on any
+//! number of threads.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::space::{Node, Overflow, PackedNetwork, ROOT, Slices, Space, Store};
+use super::space::{Node, Overflow, PackedNetwork, ROOT, Slices, Space, Store, in_parallel};
 use super::stubborn::{Dependencies, Stubborn};
 use crate::engine::Stopped;
 use crate::engine::meter::{Meter, reserve};
@@ -108,12 +109,8 @@ impl<'a> Bfs<'a> {
             self.space.widen(overflow, meter.budget)?;
         }
         let (mut hits, mut work) = (Vec::new(), 0);
-        for position in 0..threads {
-            match self.space.store.words() {
-                1 => self.merge(position, 1, meter),
-                words => self.merge(position, words, meter),
-            }?;
-            let worker = &mut self.workers[position];
+        self.merge(threads, meter)?;
+        for worker in &mut self.workers[..threads] {
             hits.append(&mut worker.hits);
             work += worker.work;
             self.totals.enabled += worker.totals.enabled;
@@ -137,35 +134,33 @@ impl<'a> Bfs<'a> {
         };
         let start = self.expanded;
         let run_of = |position: usize| (start + position * share).min(end)..(start + (position + 1) * share).min(end);
-        let (own, others) = self.workers[..threads].split_first_mut()?;
-        if others.is_empty() {
-            own.run(job, run_of(0));
-        } else {
-            rayon::in_place_scope(|scope| {
-                for (position, worker) in others.iter_mut().enumerate() {
-                    scope.spawn(move |_| worker.run(job, run_of(position + 1)));
-                }
-                own.run(job, run_of(0));
-            });
-        }
+        in_parallel(self.workers[..threads].iter_mut().enumerate(), |(position, worker)| {
+            worker.run(job, run_of(position))
+        });
         self.workers[..threads].iter().find_map(|worker| worker.overflow)
     }
 
-    #[inline(always)]
-    fn merge(&mut self, worker: usize, words: usize, meter: &Meter) -> Result<(), Stopped> {
-        const STRIDE: usize = 128;
-        let (worker, store) = (&self.workers[worker], &mut self.space.store);
-        let keeps_parents = !matches!(self.successors, Successors::Count);
-        store.reserve(worker.found.len(), meter.budget)?;
-        reserve(&mut self.parents, if keeps_parents { worker.found.len() } else { 0 }, meter.budget)?;
-        for (states, parents) in worker.found.all().chunks(STRIDE * words).zip(worker.parents.chunks(STRIDE)) {
-            store.prefetch(states, words);
-            for (state, &parent) in states.chunks_exact(words).zip(parents) {
-                if store.insert(state).1 && keeps_parents {
-                    self.parents.push(parent);
+    fn merge(&mut self, threads: usize, meter: &Meter) -> Result<(), Stopped> {
+        let (workers, store) = (&self.workers[..threads], &mut self.space.store);
+        let mut unique = vec![(Vec::new(), Vec::new()); threads - 1];
+        in_parallel(unique.iter_mut().zip(1..threads), |((states, parents), position)| {
+            let Worker { found, parents: sources, .. } = &workers[position];
+            for (state, &parent) in found.all().chunks_exact(found.words()).zip(sources) {
+                if !workers[..position].iter().any(|earlier| earlier.found.contains(state)) {
+                    states.extend_from_slice(state);
+                    parents.push(parent);
                 }
             }
+        });
+        let first = (workers[0].found.all(), &workers[0].parents);
+        let finds = [first].into_iter().chain(unique.iter().map(|(states, parents)| (&states[..], parents)));
+        let count = finds.clone().map(|(_, parents)| parents.len()).sum();
+        store.reserve(count, meter.budget)?;
+        if !matches!(self.successors, Successors::Count) {
+            reserve(&mut self.parents, count, meter.budget)?;
+            finds.clone().for_each(|(_, parents)| self.parents.extend(parents));
         }
+        store.append(finds.map(|(states, _)| states), threads);
         Ok(())
     }
 }

@@ -1,18 +1,28 @@
 //! What every search is given: the limits, and a way to report.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use super::graph::Graph;
+use super::space::{PackedNetwork, Space};
 use super::stubborn::Dependencies;
 use crate::engine::Meter;
 use crate::engine::Stopped;
-use crate::engine::{Ledger, Work, runs};
+use crate::engine::{Budget, Ledger, Work, runs};
 use crate::model::trace::{ReplayError, Witness};
 use crate::model::{Linear, Network, PlaceId};
 
 /// The work of a search's first round, in the units of [`Meter`].
 pub const FIRST_ROUND: usize = 1 << 14;
+
+/// Where a search keeps its states.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Storage {
+    Graph,
+    Own,
+    /// It starts afresh in each round, and goes on only while another search is at work or has run out of memory.
+    Rounds,
+}
 
 /// A search that takes turns with others.
 pub trait Task<'a> {
@@ -21,6 +31,10 @@ pub trait Task<'a> {
 
     /// Works for about as long as it has so far, at most, and says whether more is left to do.
     fn advance(&mut self, graph: &mut Graph<'a>, instance: &Instance<'a>) -> Result<bool, Stopped>;
+
+    fn storage(&self) -> Storage {
+        Storage::Graph
+    }
 
     /// How many states it has stored.
     fn states(&self, graph: &Graph) -> usize {
@@ -33,21 +47,41 @@ pub trait Task<'a> {
     }
 }
 
-/// Some checks on one network, with each `copies(any)` at one size.
+/// Some checks on one network, with one value for each parameter.
 pub struct Instance<'a> {
     pub ledger: &'a dyn Ledger,
     pub network: &'a Network,
     pub parameters: &'a [(PlaceId, i64)],
     pub meter: Meter<'a>,
     pub dependencies: OnceCell<Option<Arc<Dependencies>>>,
+    packed: RefCell<Arc<PackedNetwork<'a>>>,
 }
 
 fn work(states: usize) -> Work {
     Work::reach(Some(states as u64))
 }
 
-impl Instance<'_> {
-    /// Whether a complete search covers every run, and not just those of one size.
+impl<'a> Instance<'a> {
+    pub fn new(
+        ledger: &'a dyn Ledger,
+        network: &'a Network,
+        parameters: &'a [(PlaceId, i64)],
+        budget: &'a Budget,
+    ) -> Self {
+        let packed = RefCell::new(Arc::new(PackedNetwork::new(network, parameters)));
+        Self { ledger, network, parameters, meter: Meter::new(budget), dependencies: OnceCell::new(), packed }
+    }
+
+    pub fn packed(&self) -> Arc<PackedNetwork<'a>> {
+        self.packed.borrow().clone()
+    }
+
+    /// Spares later rounds the widening of counters that this one needed.
+    pub fn keep_layout(&self, space: &Space<'a>) {
+        self.packed.replace(space.packed.clone());
+    }
+
+    /// Whether a complete search covers every run, and not just those from one initial marking.
     pub fn is_general(&self) -> bool {
         self.parameters.is_empty()
     }
@@ -70,6 +104,15 @@ impl Instance<'_> {
     /// Hands in a run that the search is sure of.
     pub fn offer(&self, index: usize, witness: Witness, states: usize) {
         if let Err(error) = self.propose(index, witness, states) {
+            self.remark(index, format!("the search found a run that could not be replayed: {error}"), states);
+        }
+    }
+
+    /// Hands in a run that may have needless steps.
+    pub fn offer_shortened(&self, index: usize, witness: Witness, states: usize) {
+        // Repetitions would keep it from being shortened.
+        let plain = Witness { parameters: self.parameters.to_vec(), ..witness };
+        if let Err(error) = self.ledger.offer_shortened(index, plain, work(states)) {
             self.remark(index, format!("the search found a run that could not be replayed: {error}"), states);
         }
     }

@@ -1,22 +1,29 @@
 //! The reachability engine: exact search over whole, bit-packed states.
 //!
 //! Questions about single states share a breadth-first search, which keeps no edges. All others
-//! share one state graph, which is built as far as they need it.
+//! share one state graph, which is built as far as they need it. Beside them run searches that
+//! start afresh in rounds: depth-first ones for formulas, and best-first ones for deep faults.
 
 mod bfs;
 mod count;
 mod ctl;
+mod depth;
+mod directed;
 mod graph;
 mod instance;
 mod ltl;
 mod progress;
 mod reachability;
 mod scenario;
+mod shortest;
 mod space;
+mod strategy;
 mod stubborn;
 mod tasks;
 #[cfg(test)]
 mod tests;
 
 pub use count::{StateCount, explore};
+pub use shortest::shortest;
+pub use strategy::Search;
 pub use tasks::decide;

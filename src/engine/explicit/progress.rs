@@ -2,12 +2,12 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::graph::{Assumption, Cycles, Graph};
+use super::graph::{Assumption, Cycles, Graph, ProductGraph};
 use super::instance::{FIRST_ROUND, Instance, Task};
 use super::space::ROOT;
 use crate::engine::Stopped;
 use crate::model::trace::Witness;
-use crate::model::{EventSet, Fairness, Progress};
+use crate::model::{EventSet, Progress};
 
 /// Every progress check of a network. A component is terminal only once all of it is expanded, so
 /// part of the graph can already show a violation.
@@ -57,11 +57,11 @@ impl<'a> Task<'a> for Progresses<'a> {
         if digraph.expanded.iter().any(|&node| is_end(node)) {
             self.judge(&events, instance, graph.states(), || {
                 let path = digraph.path_to(ROOT, |_| true, is_end, meter)?.expect("every state is reachable");
-                Ok(Witness::of_steps(graph.steps(digraph, &path)))
+                Ok(Witness::of_steps(digraph.steps(&graph.space, &path)))
             })?;
         }
         // Strong fairness makes the cycle of the illustration show every event of its component.
-        let mut cycles = Cycles::new(digraph, digraph, Assumption::Events(Fairness::Strong), meter)?;
+        let mut cycles = Cycles::new(digraph, digraph, Assumption::Strong(instance.network), meter)?;
         let mut components = cycles.components.split(&digraph.expanded, meter)?;
         components.sort_by_cached_key(|members| members.iter().copied().min());
         for members in components {
@@ -72,8 +72,8 @@ impl<'a> Task<'a> for Progresses<'a> {
                 self.judge(&events, instance, graph.states(), || {
                     let (stem, cycle) = cycles.lasso(ROOT, |_| true, &members)?;
                     Ok(Witness {
-                        cycle: graph.steps(digraph, &cycle),
-                        ..Witness::of_steps(graph.steps(digraph, &stem))
+                        cycle: digraph.steps(&graph.space, &cycle),
+                        ..Witness::of_steps(digraph.steps(&graph.space, &stem))
                     })
                 })?;
             }

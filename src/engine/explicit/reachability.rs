@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::bfs::{Bfs, Successors};
 use super::graph::Graph;
-use super::instance::{Instance, Task};
+use super::instance::{Instance, Storage, Task};
 use super::space::Node;
 use super::stubborn::Dependencies;
 use crate::engine::Goal;
@@ -81,6 +81,10 @@ impl<'a> Reachability<'a> {
 impl<'a> Task<'a> for Reachability<'a> {
     fn checks(&self) -> Vec<usize> {
         self.goals.iter().map(|goal| goal.index).collect()
+    }
+
+    fn storage(&self) -> Storage {
+        Storage::Own
     }
 
     fn weight(&self) -> f64 {

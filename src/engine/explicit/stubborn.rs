@@ -6,7 +6,9 @@
 //! Priority breaks this argument, since there any event may disable any other.
 
 use super::space::PackedNetwork;
-use crate::model::{AutomatonId, Condition, EventId, Linear, Network, Place, PlaceId, Role, StateId, Valuation};
+use crate::model::{
+    AutomatonId, Condition, EventId, Feature, Linear, Network, Place, PlaceId, Role, StateId, Valuation,
+};
 
 /// How many enabled events are tried as the start of a set when the goal is to get stuck.
 const SEEDS: usize = 4;
@@ -43,10 +45,13 @@ pub struct Dependencies {
 }
 
 impl Dependencies {
-    /// `None` under priority.
+    /// `None` where an event may bear on another in a way that the groups do not show.
     pub fn new(network: &Network) -> Option<Self> {
-        if !network.preferred.is_empty() {
-            return None;
+        for feature in network.features() {
+            match feature {
+                Feature::Parameters | Feature::Actions => {}
+                Feature::Priority | Feature::Guards | Feature::Transfers => return None,
+            }
         }
         let mut groups = vec![Vec::new(); 4 * network.place_count() + 1];
         let mut can_fail = vec![false; network.events().len()];

@@ -1,89 +1,126 @@
-//! Gives each check a search, and lets the searches take turns so that none starves.
-
-use std::cell::OnceCell;
+//! Gives each check its searches, and lets them take turns so that none starves.
 
 use itertools::Itertools;
 
-use super::ctl::Labelling;
+use super::ctl::{Labelling, Local};
+use super::directed::Directed;
 use super::graph::Graph;
-use super::instance::{Instance, Task};
-use super::ltl::Emptiness;
+use super::instance::{Instance, Storage, Task};
+use super::ltl::{Emptiness, OnTheFly};
 use super::progress::Progresses;
 use super::reachability::{Reachability, Tracked};
 use super::scenario::Scenarios;
 use super::space::Space;
-use crate::engine::Budget;
-use crate::engine::Meter;
-use crate::engine::Stopped;
-use crate::engine::{Goal, Ledger, Work};
-use crate::model::{Network, PlaceId, Query};
+use crate::engine::{Budget, Goal, Ledger, Stopped, Work};
+use crate::model::{Condition, Feature, Network, PlaceId, Query, Valuations};
 
-/// Reduced searches wait until the full one has done this much work, so small models get shortest traces.
+/// The work for which the breadth-first searches run alone, so that small models get shortest traces.
 const HEAD_START: f64 = 4e6;
-/// The greatest number of copies that is tried for a `copies(any)`.
-const MOST_COPIES: i64 = 1 << 20;
+const HEAD_START_OF_FORMULAS: f64 = 1e5;
+/// So many of the smallest values are tried for each parameter, and at most so many in all.
+const SMALL_VALUES: usize = 16;
+const MOST_VALUATIONS: usize = 2048;
+/// The last of them is then doubled so often.
+const DOUBLINGS: u32 = 16;
+/// No further values are tried after so many had too many states.
+const MOST_UNFINISHED: usize = 4;
 
 /// Works on checks of one network until each is settled or the budget is over.
 pub fn decide(ledger: &dyn Ledger, indices: &[usize], budget: &Budget) {
     let Some(&first) = indices.first() else { return };
     let network = &*ledger.check(first).network;
-    let groups: Vec<_> = network.parameters().iter().map(|parameter| parameter.place).collect();
-    if groups.is_empty() {
+    if !network.has_parameters() {
         search(ledger, indices, network, &[], budget);
         return;
     }
-    let mut covered = 0;
-    for parameters in sizes_to_try(&groups) {
-        if !budget.proceed() || !indices.iter().any(|&index| ledger.is_open(index)) {
+    let is_named = network.features().contains(&Feature::Parameters) || network.parameters().len() > 1;
+    let (mut covered, mut unfinished) = (0, 0);
+    for (number, parameters) in values_to_try(network).enumerate() {
+        if unfinished == MOST_UNFINISHED || !budget.proceed() || !indices.iter().any(|&index| ledger.is_open(index)) {
             break;
         }
-        // One size with too many states must leave time for the next.
-        let is_complete = search(ledger, indices, network, &parameters, &budget.at_most(budget.remaining() / 4));
-        let size = parameters.iter().map(|&(_, size)| size).min().unwrap_or(0);
-        covered += i64::from(is_complete && size == covered + 1);
-        let so_far = if covered > 0 { format!(", and up to {covered} copies settle nothing") } else { String::new() };
-        let cause = format!("a search covers one number of copies at a time{so_far}");
+        // Values with too many states must leave time for the next.
+        if !search(ledger, indices, network, &parameters, &budget.at_most(budget.remaining() / 4)) {
+            unfinished += 1;
+        } else if unfinished == 0 && number < small_valuations(network) {
+            covered += 1;
+        }
+        let cause = match (is_named, covered) {
+            (true, 0) => "a search covers one choice of the parameters at a time".into(),
+            (true, _) => format!(
+                "a search covers one choice of the parameters at a time, and the {covered} smallest settle nothing"
+            ),
+            (false, 0) => "a search covers one number of copies at a time".into(),
+            (false, _) => {
+                format!("a search covers one number of copies at a time, and up to {covered} copies settle nothing")
+            }
+        };
         indices.iter().for_each(|&index| ledger.remark(index, cause.clone(), Work::reach(None)));
-        if !is_complete && size > 4 {
-            break;
-        }
     }
 }
 
-/// Every mix of small sizes, and then growing sizes for all groups alike.
-fn sizes_to_try(groups: &[PlaceId]) -> impl Iterator<Item = Vec<(PlaceId, i64)>> {
-    let small = groups.iter().map(|_| 1..=3).multi_cartesian_product().take(81);
-    let small = small.sorted_by_key(|parameters| parameters.iter().sum::<i64>());
-    let growing = std::iter::successors(Some(4), |&size| Some(if size < 16 { size + 1 } else { 2 * size }));
-    let large = growing.take_while(|&size| size <= MOST_COPIES).map(|size| vec![size; groups.len()]);
-    small.chain(large).map(|parameters| groups.iter().copied().zip(parameters).collect())
+fn small_valuations(network: &Network) -> usize {
+    SMALL_VALUES.saturating_pow(network.parameters().len() as u32).min(MOST_VALUATIONS)
 }
 
-/// The searches for the open checks, each with the work that it counts as having had.
-fn tasks<'a>(instance: &Instance<'a>, indices: &[usize]) -> Vec<(f64, Box<dyn Task<'a> + 'a>)> {
-    let mut tasks = Vec::<Box<dyn Task>>::new();
-    let (mut goals, mut progresses, mut branching) = (Vec::new(), Vec::new(), Vec::new());
+/// The smallest values, and then multiples of some that have no parameter at 0.
+fn values_to_try(network: &Network) -> impl Iterator<Item = Vec<(PlaceId, i64)>> {
+    let small = || Valuations::new(network).take(small_valuations(network));
+    let large = std::iter::once_with(move || small().max_by_key(|values| values.iter().map(|&(_, value)| value).min()));
+    let multiples = large.flatten().flat_map(|values| {
+        let times = move |power: u32| {
+            values.iter().map(|&(place, value)| (place, value.saturating_mul(1_i64 << power))).collect_vec()
+        };
+        (1..=DOUBLINGS).map(times)
+    });
+    small().chain(multiples.filter(|values| network.allows_values(values)))
+}
+
+/// A search, and the work that it counts as having had.
+type Turn<'a> = (f64, Box<dyn Task<'a> + 'a>);
+
+/// The searches for the open checks.
+fn tasks<'a>(instance: &Instance<'a>, indices: &[usize]) -> Vec<Turn<'a>> {
+    let mut tasks = Vec::<Turn>::new();
+    let (mut goals, mut faults, mut progresses, mut branching) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for &index in indices.iter().filter(|&&index| instance.ledger.is_open(index)) {
         match &instance.ledger.check(index).query {
             Query::Progress(progress) => progresses.push((index, progress)),
-            Query::Ctl(formula) => branching.push((index, formula)),
-            Query::Ltl(query) => tasks.push(Box::new(Emptiness::new(index, query))),
-            query => match Goal::of_states(query) {
-                Some(goal) => goals.push(Tracked::new(index, goal, instance.network)),
-                None => tasks.push(Box::new(Scenarios::new(index, query))),
-            },
+            Query::Ctl(formula) => {
+                branching.push((index, formula));
+                tasks.push((HEAD_START_OF_FORMULAS, Box::new(Local::new(index, formula))));
+            }
+            Query::Ltl(query) => {
+                tasks.push((0.0, Box::new(Emptiness::new(index, query))));
+                if let Some(search) = OnTheFly::new(index, query) {
+                    tasks.push((HEAD_START_OF_FORMULAS, Box::new(search)));
+                }
+            }
+            query if let Some(goal) = Goal::of_states(query) => {
+                goals.push(Tracked::new(index, goal, instance.network));
+                let is_possible = *goal.condition != Condition::Failed || instance.network.can_fail();
+                if goal.objective.is_none() && is_possible {
+                    faults.push((index, goal.condition));
+                }
+            }
+            query => tasks.push((0.0, Box::new(Scenarios::new(index, query)))),
         }
     }
-    tasks.insert(0, Box::new(Reachability::full(goals.clone())));
-    tasks.push(Box::new(Progresses::new(progresses)));
-    tasks.push(Box::new(Labelling::new(branching)));
+    tasks.insert(0, (0.0, Box::new(Reachability::full(goals.clone()))));
+    tasks.push((0.0, Box::new(Progresses::new(progresses))));
+    tasks.push((0.0, Box::new(Labelling::new(branching))));
     let rivals = goals.len();
-    let reduced =
-        goals.into_iter().map(|goal| (HEAD_START, Box::new(Reachability::reduced(goal, rivals)) as Box<dyn Task>));
-    tasks.into_iter().map(|task| (0.0, task)).chain(reduced).collect()
+    for goal in goals {
+        tasks.push((HEAD_START, Box::new(Reachability::reduced(goal, rivals))));
+    }
+    // On a net, the walks do this better.
+    if instance.network.automata().iter().any(|automaton| automaton.is_single()) {
+        tasks.push((HEAD_START, Box::new(Directed::new(faults))));
+    }
+    tasks
 }
 
-/// Runs the searches at one size, and says whether all came to their end.
+/// Runs the searches at one choice of the parameters, and says whether all came to their end.
 fn search(
     ledger: &dyn Ledger,
     indices: &[usize],
@@ -91,22 +128,21 @@ fn search(
     parameters: &[(PlaceId, i64)],
     budget: &Budget,
 ) -> bool {
-    let instance = Instance { ledger, network, parameters, meter: Meter::new(budget), dependencies: OnceCell::new() };
-    let mut graph = Graph::new(Space::new(network, parameters));
+    let instance = Instance::new(ledger, network, parameters, budget);
+    let mut graph = Graph::new(Space::of_packed(instance.packed()));
     let mut tasks = tasks(&instance, indices);
-    let mut is_complete = true;
-    while let Some(next) = tasks.iter().map(|(had, _)| had).position_min_by(|left, right| left.total_cmp(right)) {
+    let (mut is_complete, mut lacked_memory) = (true, false);
+    while (lacked_memory || tasks.iter().any(|(_, task)| task.storage() != Storage::Rounds))
+        && let Some(next) = tasks.iter().map(|(had, _)| had).position_min_by(|left, right| left.total_cmp(right))
+    {
         let (had, task) = &mut tasks[next];
         let before = instance.meter.done();
         let is_wanted = task.checks().into_iter().any(|index| ledger.is_open(index));
         match if is_wanted { task.advance(&mut graph, &instance) } else { Ok(false) } {
-            Ok(true) => {
-                *had += (instance.meter.done() - before) as f64 / task.weight();
-                continue;
-            }
-            Ok(false) => {}
+            Ok(true) => *had += (instance.meter.done() - before) as f64 / task.weight(),
+            Ok(false) => drop(tasks.remove(next)),
             Err(Stopped::Time) => {
-                // Reduced searches come last, and their remarks would hide how far the full one got.
+                // The full searches come first, and their remarks say best how far the work got.
                 tasks
                     .iter()
                     .rev()
@@ -115,17 +151,38 @@ fn search(
             }
             Err(cause) => {
                 is_complete = false;
-                give_up(&**task, &graph, &instance, &cause.to_string());
+                lacked_memory |= cause == Stopped::Memory;
+                for (_, task) in losers(&mut tasks, next, cause, &graph) {
+                    give_up(&*task, &graph, &instance, &cause.to_string());
+                }
             }
         }
-        tasks.remove(next);
+        if graph.states() > 1 && tasks.iter().all(|(_, task)| task.storage() != Storage::Graph) {
+            graph = Graph::new(Space::of_packed(instance.packed()));
+        }
     }
     is_complete
 }
 
+/// Takes out the tasks that end when one is stopped. If memory ran out, a search that can start
+/// afresh stays, and the one with the most states goes. Those that share the graph go together.
+fn losers<'a>(tasks: &mut Vec<Turn<'a>>, stopped: usize, cause: Stopped, graph: &Graph) -> Vec<Turn<'a>> {
+    let mut loser = stopped;
+    if cause == Stopped::Memory && tasks[stopped].1.storage() == Storage::Rounds {
+        let lasting = (0..tasks.len()).filter(|&task| tasks[task].1.storage() != Storage::Rounds);
+        loser = lasting.max_by_key(|&task| tasks[task].1.states(graph)).unwrap_or(stopped);
+    }
+    if cause == Stopped::Memory && tasks[loser].1.storage() == Storage::Graph {
+        return tasks.extract_if(.., |(_, task)| task.storage() == Storage::Graph).collect();
+    }
+    vec![tasks.remove(loser)]
+}
+
 fn give_up<'a>(task: &(dyn Task<'a> + 'a), graph: &Graph, instance: &Instance, cause: &str) {
     let states = task.states(graph);
-    for index in task.checks().into_iter().filter(|&index| states > 0 && instance.ledger.is_open(index)) {
-        instance.remark(index, format!("after {states} states, {cause}"), states);
+    if task.storage() != Storage::Rounds && states > 0 {
+        for index in task.checks().into_iter().filter(|&index| instance.ledger.is_open(index)) {
+            instance.remark(index, format!("after {states} states, {cause}"), states);
+        }
     }
 }

@@ -7,8 +7,10 @@
 mod agglomerate;
 mod goal;
 mod net;
+mod observe;
 mod prune;
 mod redundant;
+mod strategy;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +18,7 @@ use std::sync::Arc;
 
 use goal::NetGoal;
 use net::Net;
+pub use strategy::ReducedSearch;
 
 use crate::engine::{Budget, Goal, runs};
 use crate::model::trace::{Block, Runner, Witness, replay_run};
@@ -26,11 +29,6 @@ use crate::model::{Bound, Check, Condition, Counter, Event, Network, PlaceId, Qu
 const EFFORT: usize = 1 << 20;
 const EFFORT_PER_ARC: usize = 16;
 
-/// The condition of [`Goal::of_states`].
-pub fn goal(query: &Query) -> Option<&Condition> {
-    Goal::of_states(query).map(|goal| goal.condition)
-}
-
 /// A smaller check with the same answer.
 pub struct Reduction<'a> {
     pub check: Check,
@@ -40,8 +38,8 @@ pub struct Reduction<'a> {
 }
 
 impl<'a> Reduction<'a> {
-    /// `condition` is true in the same reachable states as the check's [`Goal`]. `None` under
-    /// priority, for `copies(any)`, and where the network is too large as a net.
+    /// `condition` is true in the same reachable states as the check's [`Goal`]. `None` where
+    /// the network is no plain net, or too large as one.
     pub fn new(check: &'a Check, condition: &Condition, budget: &Budget) -> Option<Self> {
         let mut net = Net::of(&check.network)?;
         let objective = Goal::of_states(&check.query)?.objective;

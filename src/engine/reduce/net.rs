@@ -2,7 +2,8 @@
 
 use itertools::{EitherOrBoth, Itertools};
 
-use crate::model::{Effect, EventId, Marking, Move, Network, Participant, PlaceId, Role, StateId, Step, Table};
+use crate::engine::runs::possible_steps;
+use crate::model::{Effect, EventId, Feature, Marking, Network, PlaceId, Step, Table};
 
 /// Multiplying out the rendezvous may make so many transitions for each event and arc.
 const MOST_GROWTH: usize = 4;
@@ -46,7 +47,11 @@ pub struct Net {
 impl Net {
     /// One transition for each way in which an event can happen, in the order of the events.
     pub fn of(network: &Network) -> Option<Self> {
-        if !network.preferred.is_empty() || network.has_parameters() {
+        let is_plain = network.features().into_iter().all(|feature| match feature {
+            Feature::Actions => true,
+            Feature::Priority | Feature::Parameters | Feature::Guards | Feature::Transfers => false,
+        });
+        if !is_plain || network.has_parameters() {
             return None;
         }
         let mut initial = Marking::initial(network, &[]).tokens;
@@ -55,9 +60,7 @@ impl Net {
         let most = MOST_GROWTH * (network.events().len() + arcs);
         let mut net = Self { initial, transitions: Vec::new(), prefix: Vec::new(), expansions: Vec::new() };
         for event in network.event_ids() {
-            let choices = network.participants(event).iter().map(|participant| moves(network, participant));
-            for moves in choices.multi_cartesian_product() {
-                let step = Step { event, moves: moves.into() };
+            for step in possible_steps(network, event) {
                 let effects = net.effects(network, &step);
                 if net.transitions.len() > most || !effects.iter().all(is_modest) {
                     return None;
@@ -169,14 +172,4 @@ fn is_idle(effect: &Effect) -> bool {
 
 fn is_modest(effect: &Effect) -> bool {
     effect.at_least.max(effect.change.abs()).max(effect.at_most.unwrap_or(0)) <= LARGEST
-}
-
-/// All that a participant may ever do, implicit moves to ERROR included.
-fn moves(network: &Network, participant: &Participant) -> Vec<Move> {
-    let automaton = network.automaton(participant.automaton);
-    let sources = match automaton.role {
-        Role::Property => (0..automaton.states.len()).map(StateId::new).collect_vec(),
-        Role::Process | Role::Observer => network.arcs(participant).iter().map(|arc| arc.from).dedup().collect(),
-    };
-    sources.into_iter().flat_map(|from| crate::engine::runs::moves_from(network, participant, from)).collect()
 }

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use crate::engine::reduce::{Reduction, goal};
-use crate::engine::{Budget, Constants, Context, Facts, Fit, Ledger, Means, Strategy, Work};
-use crate::kernel::proof::{Certificate, Rejection};
-use crate::model::trace::{ReplayError, Witness};
+use rustc_hash::FxHashMap;
+
+use super::{Reduction, observe};
+use crate::engine::translate::Translation;
+use crate::engine::{Budget, Constants, Context, Facts, Fit, Goal, Means, Strategy};
+use crate::model::trace::Witness;
 use crate::model::{Check, Condition, Feature, Network};
 
 /// What each brief attempt gets, beside as long again as the work before it took.
@@ -23,13 +25,13 @@ impl Strategy for ReducedSearch {
     }
 
     fn takes(&self, check: &Check) -> Fit {
-        goal(&check.query).is_some().into()
+        (Goal::of_states(&check.query).is_some() || observe::applies(&check.query)).into()
     }
 
     fn supports(&self, feature: Feature) -> bool {
         match feature {
-            Feature::Priority => true,
-            Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => false,
+            // Counts are observed on any network. `Net::of` declines what cannot be reduced.
+            Feature::Priority | Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => true,
         }
     }
 
@@ -38,27 +40,54 @@ impl Strategy for ReducedSearch {
     }
 
     fn run(&self, context: &Context, checks: &[usize]) {
-        let (check, budget) = (context.ledger.check(checks[0]), context.budget);
-        let Some(goal) = goal(&check.query) else { return };
-        let Some(mut reduction) = Reduction::new(check, goal, budget) else { return };
-        let brief = |times: u32| budget.at_most((BRIEF + budget.used()) * times);
-        let attempt = |reduction: &Reduction, means, budget: &Budget| {
-            if budget.proceed() && (is_smaller(&reduction.check.network, &check.network) || reduction.is_settled()) {
-                let ledger = &Lifting { ledger: context.ledger, reduction, budget };
-                let facts = &Facts::new(reduction.check.network.clone());
-                context.portfolio.delegate(means, &Context { ledger, facts, budget, ..*context }, checks);
-            }
-        };
-        attempt(&reduction, Means::Search, &brief(1));
-        attempt(&reduction, Means::Walk, &brief(1));
-        if context.portfolio.allows(Means::Flow) {
-            let simpler = without_constant_atoms(context, goal, &brief(PROVING));
-            if simpler != *goal {
-                reduction = Reduction::new(check, &simpler, budget).unwrap_or(reduction);
-            }
-        }
-        attempt(&reduction, Means::Search, budget);
+        let check = context.ledger.check(checks[0]);
+        let Some(observed) = observe::observed(check) else { return search_reduced(context, checks[0]) };
+        let lift = |_, witness| observe::unobserved(&check.network, witness);
+        translated(context, checks[0], &observed, &lift, |context| {
+            context.portfolio.delegate(
+                Means::Search,
+                &Context { budget: &context.budget.at_most(PROVING * BRIEF), ..*context },
+                checks,
+            );
+            search_reduced(context, checks[0]);
+            context.portfolio.delegate(Means::Search, context, checks);
+        });
     }
+}
+
+/// Does some work on another check in place of the one with this index.
+fn translated(
+    context: &Context,
+    index: usize,
+    check: &Check,
+    lift: &(dyn Fn(usize, Witness) -> Witness + Sync),
+    work: impl FnOnce(&Context),
+) {
+    let ledger = &Translation { ledger: context.ledger, checks: FxHashMap::from_iter([(index, check)]), lift };
+    work(&Context { ledger, facts: &Facts::new(check.network.clone()), ..*context });
+}
+
+fn search_reduced(context: &Context, index: usize) {
+    let (check, budget) = (context.ledger.check(index), context.budget);
+    let Some(Goal { condition: goal, .. }) = Goal::of_states(&check.query) else { return };
+    let Some(mut reduction) = Reduction::new(check, goal, budget) else { return };
+    let brief = |times: u32| budget.at_most((BRIEF + budget.used()) * times);
+    let attempt = |reduction: &Reduction, means, budget: &Budget| {
+        if budget.proceed() && (is_smaller(&reduction.check.network, &check.network) || reduction.is_settled()) {
+            translated(context, index, &reduction.check, &|_, witness| reduction.lift(&witness, budget), |context| {
+                context.portfolio.delegate(means, &Context { budget, ..*context }, &[index]);
+            });
+        }
+    };
+    attempt(&reduction, Means::Search, &brief(1));
+    attempt(&reduction, Means::Walk, &brief(1));
+    if context.portfolio.allows(Means::Flow) {
+        let simpler = without_constant_atoms(context, goal, &brief(PROVING));
+        if simpler != *goal {
+            reduction = Reduction::new(check, &simpler, budget).unwrap_or(reduction);
+        }
+    }
+    attempt(&reduction, Means::Search, budget);
 }
 
 /// Whether a search of its own is likely to beat the one that all checks share.
@@ -75,48 +104,4 @@ fn without_constant_atoms(context: &Context, goal: &Condition, budget: &Budget) 
         }
         constants.get(atom).map_or_else(|| atom.clone(), |(truth, _)| Condition::constant(truth))
     })
-}
-
-/// Shows a strategy the reduced check, and hands in its runs as those of the original.
-struct Lifting<'a> {
-    ledger: &'a dyn Ledger,
-    reduction: &'a Reduction<'a>,
-    budget: &'a Budget,
-}
-
-impl Ledger for Lifting<'_> {
-    fn check(&self, _: usize) -> &Check {
-        &self.reduction.check
-    }
-
-    fn is_open(&self, index: usize) -> bool {
-        self.ledger.is_open(index)
-    }
-
-    fn best(&self, index: usize) -> Option<i128> {
-        self.ledger.best(index)
-    }
-
-    fn ceiling(&self, index: usize) -> Option<i128> {
-        self.ledger.ceiling(index)
-    }
-
-    fn offer(&self, index: usize, witness: Witness, work: Work) -> Result<(), ReplayError> {
-        self.ledger.offer_shortened(index, self.reduction.lift(&witness, self.budget), work)
-    }
-
-    fn exhausted(&self, index: usize, ceiling: Option<i128>, work: Work) {
-        self.ledger.exhausted(index, ceiling, work);
-    }
-
-    fn proved(&self, _: usize, _: Certificate, _: Work) -> Result<(), Rejection> {
-        Err("the kernel knows nothing of reductions".into())
-    }
-
-    fn decided(&self, index: usize, holds: bool, illustration: Option<Witness>, work: Work) {
-        self.ledger.decided(index, holds, illustration.map(|run| self.reduction.lift(&run, self.budget)), work);
-    }
-
-    /// A remark about a net that the user has never seen would not help.
-    fn remark(&self, _: usize, _: String, _: Work) {}
 }

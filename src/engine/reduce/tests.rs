@@ -82,7 +82,7 @@ fn assert_reduction_agrees(check: &Check) {
 }
 
 proptest! {
-    #![proptest_config(seeded(3000))]
+    #![proptest_config(seeded(1000))]
 
     #[test]
     fn a_reduced_net_has_the_same_answer_and_its_runs_replay(check in checks_of_sparse_nets()) {

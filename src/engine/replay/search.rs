@@ -5,108 +5,171 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Segment;
-use crate::model::trace::Rounds;
-use crate::model::trace::{Block, Runner, Witness, replay_run};
-use crate::model::{EventSet, Marking, Network, PlaceId, Step};
+use super::Group;
+use crate::engine::runs::{has_transfers, step_changes};
+use crate::model::trace::{Block, ReplayError, Rounds, Runner, Witness, replay, replay_run};
+use crate::model::{Bound, Condition, EventSet, Linear, Marking, Network, PlaceId, Query, Scenario, Step};
 
 /// A repetition of up to this many steps is also tried round by round, so that no choice is missed.
 const LONGEST_UNROLLED: i64 = 20_000;
 
 /// A trace is mostly replayed to see a deadlock or an error. After one run is found, this many more
-/// steps are spent on finding one that ends so.
+/// steps are spent on followed one that ends so.
 const STEPS_FOR_AN_ENDING: usize = 20_000;
 
+/// So many ends of a run are tried as its last loop.
+const LOOP_ATTEMPTS: usize = 8;
+
+/// A last loop with choices skips rounds only so often, since a cycle is looked for among plain steps.
+const MOST_SKIPS: usize = 8;
+
+/// A limit that the trace passes.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TooLarge {
+    #[error("the trace takes `{0}` past 2^63 - 1, the limit of a counter")]
+    Counter(String),
+    #[error("the trace has `{0}` more than 2^63 - 1 times, the limit of a count")]
+    Count(String),
+    #[error("this repetition must be taken step by step, and passes the limit of 50,000,000 steps")]
+    Repetition,
+    #[error("no values of the parameters that were tried meet their assumption")]
+    Parameters,
+}
+
 /// The run that follows the trace furthest.
-pub struct Finding {
+pub struct Followed {
     pub witness: Witness,
     /// Where it stops, or where its loop begins.
     pub marking: Marking,
     /// The events, all of one name, of which none can come next. `None` if the run is the whole trace.
     pub refused: Option<EventSet>,
-    /// Whether every choice was tried. Only a very long repetition with choices in it prevents that.
+    /// Whether every choice was tried. A very long repetition with choices, or an open parameter, prevents that.
     pub exhaustive: bool,
+    /// Whether each round of its loop takes new members from a `copies(any)`.
+    pub takes_copies: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Position {
-    segment: usize,
+struct Cursor {
+    group: usize,
     round: i64,
     offset: usize,
 }
 
 enum Action {
     Step(Step),
-    /// The last `steps` steps, `times` more times, starting from `before`.
+    /// The last `steps` steps, `times` more times.
     Repeat {
         steps: usize,
         times: i64,
-        before: Box<Marking>,
     },
 }
 
 struct Entry {
-    at: Position,
-    /// The number of plain steps in a row before this one, within its segment.
+    at: Cursor,
+    /// The number of plain steps in a row before this one, within its group.
     streak: usize,
     taken: Action,
+    /// The state before it, unless it can be undone.
+    before: Option<Box<Marking>>,
     untried: Vec<Step>,
     is_choice: bool,
 }
 
-struct Search<'a> {
-    segments: &'a [Segment],
-    runner: Runner<'a>,
-    parameters: &'a [(PlaceId, i64)],
-    at: Position,
-    trail: Vec<Entry>,
-    /// Choices from which every way has been tried.
-    finished: FxHashSet<(Position, Marking)>,
-    exhaustive: bool,
+impl Entry {
+    /// What a step added to each place.
+    fn changes(&self, network: &Network) -> Vec<(PlaceId, i128)> {
+        let Action::Step(step) = &self.taken else { return Vec::new() };
+        step_changes(network, step, |place| self.before.as_ref().map_or(0, |before| before.tokens[place.index()]))
+    }
 }
 
-pub fn follow(network: &Network, segments: &[Segment], parameters: &[(PlaceId, i64)]) -> Finding {
+struct Search<'a> {
+    groups: &'a [Group],
+    runner: Runner<'a>,
+    parameters: &'a [(PlaceId, i64)],
+    at: Cursor,
+    trail: Vec<Entry>,
+    /// Choices from which every way has been tried.
+    finished: FxHashSet<(Cursor, Marking)>,
+    exhaustive: bool,
+    may_take_copies: bool,
+}
+
+pub fn follow(
+    network: &Network,
+    groups: &[Group],
+    parameters: &[(PlaceId, i64)],
+    may_take_copies: bool,
+) -> Result<Followed, TooLarge> {
     let runner = Runner::new(network, parameters);
-    let (at, trail, finished) = (Position::default(), Vec::new(), FxHashSet::default());
-    let mut search = Search { segments, runner, parameters, at, trail, finished, exhaustive: true };
-    let mut best: Option<(Position, Finding)> = None;
-    let mut budget = STEPS_FOR_AN_ENDING;
-    loop {
-        if best.as_ref().is_some_and(|(at, _)| at.segment == segments.len()) {
-            budget -= 1;
-        }
-        let period = search.period();
-        if let Some(finding) = period.and_then(|steps| search.lasso(steps)) {
-            return finding;
-        }
-        if budget > 0 && search.advance(period) {
-            continue;
-        }
-        let marking = &search.runner.marking;
-        let is_whole = search.at.segment == segments.len();
-        if is_whole && (marking.failed || marking.is_stuck(network)) {
-            return search.finding();
-        }
-        if best.as_ref().is_none_or(|(furthest, _)| search.at > *furthest) {
-            best = Some((search.at, search.finding()));
-        }
-        if budget == 0 || !search.retreat() {
-            let (_, finding) = best.expect("it was set just above if it was not before");
-            return Finding { exhaustive: search.exhaustive, ..finding };
+    let (at, trail, finished) = (Cursor::default(), Vec::new(), FxHashSet::default());
+    let followed =
+        Search { groups, runner, parameters, at, trail, finished, exhaustive: true, may_take_copies }.run()?;
+    let mut counts = vec![0_i64; network.events().len()];
+    for block in followed.witness.blocks() {
+        for step in &block.steps {
+            let count = &mut counts[step.event.index()];
+            *count = count
+                .checked_add(block.times)
+                .ok_or_else(|| TooLarge::Count(network.event(step.event).name.clone()))?;
         }
     }
+    if replay_run(network, &followed.witness).is_err_and(|error| error == ReplayError::TooLong) {
+        return Err(TooLarge::Repetition);
+    }
+    Ok(followed)
 }
 
 impl Search<'_> {
-    fn rounds(&self, segment: usize) -> i64 {
-        if let Rounds::Times(times) = self.segments[segment].rounds { times } else { i64::MAX }
+    fn run(mut self) -> Result<Followed, TooLarge> {
+        let mut best: Option<(Cursor, Followed)> = None;
+        let mut steps_left = STEPS_FOR_AN_ENDING;
+        loop {
+            if best.as_ref().is_some_and(|(at, _)| at.group == self.groups.len()) {
+                steps_left -= 1;
+            }
+            let begins_loop = self.groups.get(self.at.group).is_some_and(|group| group.rounds == Rounds::Forever)
+                && (self.at.round, self.at.offset) == (0, 0);
+            if let Some(followed) = if begins_loop { self.loop_of_one_round()? } else { self.lasso() } {
+                return Ok(followed);
+            }
+            if steps_left > 0 && self.advance()? {
+                continue;
+            }
+            let Runner { network, marking, .. } = &self.runner;
+            if self.at.group == self.groups.len() && (marking.failed || marking.is_stuck(network)) {
+                return Ok(self.followed());
+            }
+            if best.as_ref().is_none_or(|(furthest, _)| self.at > *furthest) {
+                best = Some((self.at, self.followed()));
+            }
+            if steps_left == 0 || !self.retreat(0)? {
+                let (_, followed) = best.expect("it was set just above if it was not before");
+                return Ok(Followed { exhaustive: self.exhaustive, ..followed });
+            }
+        }
+    }
+
+    /// Tries every way to take the last group once, since the loops that `check` prints have one round.
+    fn loop_of_one_round(&mut self) -> Result<Option<Followed>, TooLarge> {
+        let (stem, finished) = (self.trail.len(), std::mem::take(&mut self.finished));
+        while self.at.round == 0 && self.advance()? || self.retreat(stem)? {
+            if let Some(followed) = self.lasso() {
+                return Ok(Some(followed));
+            }
+        }
+        self.finished = finished;
+        Ok(None)
+    }
+
+    fn rounds(&self, group: usize) -> i64 {
+        if let Rounds::Times(times) = self.groups[group].rounds { times } else { i64::MAX }
     }
 
     fn streak(&self) -> usize {
-        let last = self
-            .trail
-            .last()
-            .filter(|last| last.at.segment == self.at.segment && matches!(last.taken, Action::Step(_)));
+        let last =
+            self.trail.last().filter(|last| last.at.group == self.at.group && matches!(last.taken, Action::Step(_)));
         last.map_or(0, |last| last.streak + 1)
     }
 
@@ -115,14 +178,17 @@ impl Search<'_> {
         entries.filter_map(|entry| if let Action::Step(step) = &entry.taken { Some(step) } else { None })
     }
 
-    /// The fewest steps, in whole rounds just taken, that leave every single process where it was.
-    /// Looking only after 1, 2, 4, ... rounds keeps the cost linear.
-    fn period(&self) -> Option<usize> {
-        let (network, length) = (self.runner.network, self.segments.get(self.at.segment)?.events.len());
+    /// The length of a round, and how many were just taken step by step, if that is 1, 2, 4, ...
+    /// Looking back only then keeps the cost linear.
+    fn recent_rounds(&self) -> Option<(usize, usize)> {
+        let length = self.groups.get(self.at.group)?.events.len();
         let rounds = self.streak() / length;
-        if self.at.offset > 0 || !rounds.is_power_of_two() {
-            return None;
-        }
+        (self.at.offset == 0 && rounds.is_power_of_two()).then_some((length, rounds))
+    }
+
+    /// The fewest steps, in whole rounds just taken, that leave every single process where it was.
+    fn period(&self) -> Option<usize> {
+        let (network, (length, rounds)) = (self.runner.network, self.recent_rounds()?);
         let mut origins = FxHashMap::default();
         for (index, step) in self.last_steps(rounds * length).rev().enumerate() {
             let automata = network.participants(step.event).iter().map(|participant| participant.automaton);
@@ -137,53 +203,80 @@ impl Search<'_> {
         None
     }
 
-    /// The run with its last steps as a loop, if the trace asks for one and they are one.
-    fn lasso(&self, steps: usize) -> Option<Finding> {
-        (self.segments[self.at.segment].rounds == Rounds::Forever).then_some(())?;
-        let cycle = self.last_steps(steps).cloned().collect();
-        let witness = Witness { cycle, ..self.witness(&self.trail[..self.trail.len() - steps]) };
-        let marking = replay_run(self.runner.network, &witness).ok()?.marking;
-        Some(Finding { witness, marking, refused: None, exhaustive: true })
+    /// The run with its last rounds as a loop, if the trace asks for one and they use nothing up.
+    fn lasso(&self) -> Option<Followed> {
+        let (length, rounds) = self.recent_rounds().filter(|_| self.groups[self.at.group].rounds == Rounds::Forever)?;
+        let network = self.runner.network;
+        let supplies = network.parameters().iter().map(|parameter| parameter.place);
+        let supplies: Vec<_> = supplies.filter(|&place| self.may_take_copies && network.is_supply(place)).collect();
+        let (mut totals, mut shortages, mut lengths) = (FxHashMap::<PlaceId, i128>::default(), 0, Vec::new());
+        for (index, entry) in self.trail.iter().rev().take(rounds * length).enumerate() {
+            for (place, change) in entry.changes(network).into_iter().filter(|(place, _)| !supplies.contains(place)) {
+                let total = totals.entry(place).or_default();
+                shortages -= i32::from(*total < 0);
+                *total += change;
+                shortages += i32::from(*total < 0);
+            }
+            if (index + 1) % length == 0 && shortages == 0 && lengths.len() < LOOP_ATTEMPTS {
+                lengths.push(index + 1);
+            }
+        }
+        lengths.into_iter().find_map(|steps| self.with_loop(steps))
+    }
+
+    fn with_loop(&self, steps: usize) -> Option<Followed> {
+        let (network, stem) = (self.runner.network, self.witness(&self.trail[..self.trail.len() - steps]));
+        let witness = Witness { cycle: self.last_steps(steps).cloned().collect(), ..stem.clone() };
+        let takes_copies = replay_run(network, &witness).is_err();
+        if takes_copies {
+            let objective = Linear { counts: vec![(witness.cycle[0].event, 1)], ..Linear::default() };
+            let bound = Bound { scenario: Scenario::reaching(Condition::TRUE), objective, negated: false };
+            replay(network, &Query::Bound(bound), &witness).ok().filter(|_| self.may_take_copies)?;
+        }
+        let marking = replay_run(network, &stem).ok()?.marking;
+        Some(Followed { witness, marking, refused: None, exhaustive: true, takes_copies })
     }
 
     fn options(&self) -> Vec<Step> {
         let Runner { network, marking, .. } = &self.runner;
-        let events = self.segments[self.at.segment].events[self.at.offset].iter();
+        let events = self.groups[self.at.group].events[self.at.offset].iter();
         events
             .filter(|&event| marking.is_enabled(network, event))
             .flat_map(|event| marking.steps(network, event))
             .collect()
     }
 
-    fn advance(&mut self, period: Option<usize>) -> bool {
-        if self.at.segment == self.segments.len() || self.at.round == i64::MAX {
-            return false;
+    /// Takes the next step, or skips rounds, and says whether it could.
+    fn advance(&mut self) -> Result<bool, TooLarge> {
+        if self.at.group == self.groups.len() || self.at.round == i64::MAX {
+            return Ok(false);
         }
         let mut untried = self.options();
         untried.reverse();
         let is_choice = untried.len() > 1;
         if is_choice && !self.finished.is_empty() && self.finished.contains(&(self.at, self.runner.marking.clone())) {
-            return false;
+            return Ok(false);
         }
-        let (at, streak) = (self.at, self.streak());
-        if let Some((steps, (times, after))) = period.and_then(|steps| Some((steps, self.most_repeats(steps)?))) {
-            let length = self.segments[at.segment].events.len();
+        let (at, streak, length) = (self.at, self.streak(), self.groups[self.at.group].events.len());
+        if let Some(steps) = self.period()
+            && let Some((times, after)) = self.most_repeats(steps)?
+        {
             let has_choices = self.may_branch(steps);
-            let is_short = self.rounds(at.segment).saturating_mul(length as i64) <= LONGEST_UNROLLED;
+            let is_short = self.rounds(at.group).saturating_mul(length as i64) <= LONGEST_UNROLLED;
             self.exhaustive &= is_short || !has_choices;
             if !(has_choices && is_short) {
                 untried.clear();
             }
-            let before = Box::new(std::mem::replace(&mut self.runner.marking, after));
+            let before = Some(Box::new(std::mem::replace(&mut self.runner.marking, after)));
             let is_choice = !untried.is_empty();
-            self.trail.push(Entry { at, streak, taken: Action::Repeat { steps, times, before }, untried, is_choice });
+            self.trail.push(Entry { at, streak, taken: Action::Repeat { steps, times }, before, untried, is_choice });
             self.at.round += times * (steps / length) as i64;
             self.settle();
-            return true;
+            return Ok(true);
         }
-        let Some(step) = untried.pop() else { return false };
-        self.take(Entry { at, streak, taken: Action::Step(step), untried, is_choice });
-        true
+        let Some(step) = untried.pop() else { return Ok(false) };
+        self.take(Entry { at, streak, taken: Action::Step(step), before: None, untried, is_choice })?;
+        Ok(true)
     }
 
     /// Whether later rounds of the last steps could be taken in another way.
@@ -195,65 +288,88 @@ impl Search<'_> {
             groups.any(|group| network.arcs(group).len() > 1)
         };
         self.trail[self.trail.len() - steps..].iter().any(|entry| entry.is_choice)
-            || self.segments[self.at.segment].events.iter().any(|events| events.iter().len() > 1)
+            || self.groups[self.at.group].events.iter().any(|events| events.iter().len() > 1)
             || self.last_steps(steps).any(has_rivals)
     }
 
-    /// How often the last steps can be repeated within the segment, and the state after that.
-    fn most_repeats(&self, steps: usize) -> Option<(i64, Marking)> {
-        let rounds_each = (steps / self.segments[self.at.segment].events.len()) as i64;
+    /// How often to repeat the last steps within the group, and the state after that.
+    fn most_repeats(&self, steps: usize) -> Result<Option<(i64, Marking)>, TooLarge> {
+        let group = &self.groups[self.at.group];
+        let most = (self.rounds(self.at.group) - self.at.round) / (steps / group.events.len()) as i64;
         let mut block = Block::once(self.last_steps(steps).cloned().collect());
-        let (mut possible, mut most) = (0, (self.rounds(self.at.segment) - self.at.round) / rounds_each);
-        let mut best = None;
-        block.times = most;
-        while possible < most {
-            let mut runner = self.runner.clone();
-            match runner.block(&block) {
-                Ok(()) => (possible, best) = (block.times, Some((block.times, runner.marking))),
-                Err(_) => most = block.times - 1,
+        let (mut runner, mut times, mut is_doubling) = (self.runner.clone(), 0, true);
+        while block.times > 0 {
+            let mut further = runner.clone();
+            further.begin_interval();
+            match (block.times <= most - times).then(|| further.block(&block)) {
+                Some(Ok(())) => (runner, times) = (further, times + block.times),
+                Some(Err(ReplayError::TooLong)) => return Err(TooLarge::Repetition),
+                Some(Err(_)) | None => is_doubling = false,
             }
-            block.times = most - (most - possible) / 2;
+            block.times = if is_doubling { block.times.checked_mul(2).unwrap_or(0) } else { block.times / 2 };
         }
-        best
+        if group.rounds == Rounds::Forever && self.may_branch(steps) {
+            let in_group = self.trail.iter().rev().take_while(|entry| entry.at.group == self.at.group);
+            if times < LONGEST_UNROLLED / steps as i64
+                || in_group.filter(|entry| matches!(entry.taken, Action::Repeat { .. })).count() >= MOST_SKIPS
+            {
+                return Ok(None);
+            }
+        }
+        Ok((times > 0).then_some((times, runner.marking)))
     }
 
-    fn take(&mut self, entry: Entry) {
+    fn take(&mut self, mut entry: Entry) -> Result<(), TooLarge> {
+        let Runner { network, marking, .. } = &mut self.runner;
         if let Action::Step(step) = &entry.taken {
-            self.runner.marking.apply(self.runner.network, step);
+            entry.before = has_transfers(network, step).then(|| Box::new(marking.clone()));
+            let overflows = |&(place, change): &(PlaceId, i128)| {
+                i128::from(marking.tokens[place.index()]) + change > i64::MAX.into()
+            };
+            if let Some((place, _)) = entry.changes(network).into_iter().find(overflows) {
+                return Err(TooLarge::Counter(network.place_name(place)));
+            }
+            marking
+                .try_apply(network, step)
+                .ok_or_else(|| TooLarge::Counter(network.event(step.event).name.clone()))?;
         }
         self.trail.push(entry);
         self.at.offset += 1;
         self.settle();
+        Ok(())
     }
 
-    /// Moves from the end of a round or of a segment to the start of the next.
+    /// Moves from the end of a round or of a group to the start of the next.
     fn settle(&mut self) {
-        let Position { segment, round, offset } = self.at;
-        if offset == self.segments[segment].events.len() {
-            self.at = Position { segment, round: round + 1, offset: 0 };
+        let Cursor { group, round, offset } = self.at;
+        if offset == self.groups[group].events.len() {
+            self.at = Cursor { group, round: round + 1, offset: 0 };
         }
-        if Rounds::Times(self.at.round) == self.segments[segment].rounds {
-            self.at = Position { segment: segment + 1, round: 0, offset: 0 };
+        if Rounds::Times(self.at.round) == self.groups[group].rounds {
+            self.at = Cursor { group: group + 1, round: 0, offset: 0 };
         }
     }
 
-    /// Goes back to the latest choice and makes it differently.
-    fn retreat(&mut self) -> bool {
-        while let Some(mut entry) = self.trail.pop() {
+    /// Goes back to the latest choice after so many entries, and makes it differently.
+    fn retreat(&mut self, kept: usize) -> Result<bool, TooLarge> {
+        while self.trail.len() > kept
+            && let Some(mut entry) = self.trail.pop()
+        {
             self.at = entry.at;
-            match entry.taken {
-                Action::Step(step) => self.runner.marking.undo(self.runner.network, &step),
-                Action::Repeat { before, .. } => self.runner.marking = *before,
+            if let Some(before) = entry.before.take() {
+                self.runner.marking = *before;
+            } else if let Action::Step(step) = &entry.taken {
+                self.runner.marking.undo(self.runner.network, step);
             }
             if let Some(step) = entry.untried.pop() {
-                self.take(Entry { taken: Action::Step(step), ..entry });
-                return true;
+                self.take(Entry { taken: Action::Step(step), ..entry })?;
+                return Ok(true);
             }
             if entry.is_choice {
                 self.finished.insert((self.at, self.runner.marking.clone()));
             }
         }
-        false
+        Ok(false)
     }
 
     fn witness(&self, trail: &[Entry]) -> Witness {
@@ -261,7 +377,7 @@ impl Search<'_> {
         for entry in trail {
             match &entry.taken {
                 Action::Step(step) => pending.push(step.clone()),
-                &Action::Repeat { steps, times, .. } => {
+                &Action::Repeat { steps, times } => {
                     let steps = pending.split_off(pending.len() - steps);
                     blocks.extend([Block::once(std::mem::take(&mut pending)), Block { steps, times: times + 1 }]);
                 }
@@ -271,8 +387,14 @@ impl Search<'_> {
         Witness { parameters: self.parameters.to_vec(), intervals: vec![blocks], ..Witness::default() }
     }
 
-    fn finding(&self) -> Finding {
-        let refused = self.segments.get(self.at.segment).map(|segment| segment.events[self.at.offset].clone());
-        Finding { witness: self.witness(&self.trail), marking: self.runner.marking.clone(), refused, exhaustive: true }
+    fn followed(&self) -> Followed {
+        let refused = self.groups.get(self.at.group).map(|group| group.events[self.at.offset].clone());
+        Followed {
+            witness: self.witness(&self.trail),
+            marking: self.runner.marking.clone(),
+            refused,
+            exhaustive: true,
+            takes_copies: false,
+        }
     }
 }

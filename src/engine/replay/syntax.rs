@@ -12,7 +12,7 @@ const LONGEST_ROUND: usize = 10_000_000;
 
 /// Events that are taken so many times. Each is a set, since hidden events can share a name.
 #[derive(Debug)]
-pub struct Segment {
+pub struct Group {
     /// At least one.
     pub events: Vec<EventSet>,
     pub rounds: Rounds,
@@ -72,19 +72,19 @@ impl<'a> Reader<'a> {
     }
 }
 
-pub fn parse(source: &Source, network: &Network) -> Result<Vec<Segment>, Diagnostic> {
+pub fn parse(source: &Source, network: &Network) -> Result<Vec<Group>, Diagnostic> {
     let by_name = network.event_ids().into_group_map_by(|&event: &EventId| network.event(event).name.as_str());
     let known: FxHashMap<_, EventSet> =
         by_name.into_iter().map(|(name, events)| (name, events.into_iter().collect())).collect();
     let longest = known.keys().map(|name| name.len()).max().unwrap_or(0);
     let mut reader = Reader { source, position: 0 };
-    let (mut segments, mut events) = (Vec::<Segment>::new(), Vec::new());
+    let (mut groups, mut events) = (Vec::<Group>::new(), Vec::new());
     // Each open parenthesis, with the number of events before it.
     let mut open: Vec<(Span, usize)> = Vec::new();
     while let Some(next) = reader.rest().chars().next() {
         if is_gap(next) || reader.rest().starts_with("->") {
             reader.take(if is_gap(next) { next.len_utf8() } else { 2 });
-        } else if segments.last().is_some_and(|last| last.rounds == Rounds::Forever) {
+        } else if groups.last().is_some_and(|last| last.rounds == Rounds::Forever) {
             return Err(reader.take(reader.word_length()).error("nothing can follow a loop that goes on for ever"));
         } else if let Some((length, named)) = reader.known_name(&known, longest) {
             reader.take(length);
@@ -98,8 +98,8 @@ pub fn parse(source: &Source, network: &Network) -> Result<Vec<Segment>, Diagnos
                 _ if body.is_empty() => return Err(span.error("this group is empty")),
                 Rounds::Times(0) => {}
                 _ if open.is_empty() => {
-                    segments.push(Segment { events: std::mem::take(&mut events), rounds: Rounds::Times(1) });
-                    segments.push(Segment { events: body, rounds });
+                    groups.push(Group { events: std::mem::take(&mut events), rounds: Rounds::Times(1) });
+                    groups.push(Group { events: body, rounds });
                 }
                 Rounds::Times(times)
                     if body.len().saturating_mul(times as usize).saturating_add(start) <= LONGEST_ROUND =>
@@ -118,7 +118,7 @@ pub fn parse(source: &Source, network: &Network) -> Result<Vec<Segment>, Diagnos
     if let Some((span, _)) = open.pop() {
         return Err(span.error("this group is not closed"));
     }
-    segments.push(Segment { events, rounds: Rounds::Times(1) });
-    segments.retain(|segment| !segment.events.is_empty());
-    Ok(segments)
+    groups.push(Group { events, rounds: Rounds::Times(1) });
+    groups.retain(|group| !group.events.is_empty());
+    Ok(groups)
 }

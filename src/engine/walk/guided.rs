@@ -142,8 +142,11 @@ impl GuidedWalk<'_> {
             }
             let Some(step) = step else { break };
             left -= i64::from(self.is_wanted(step.event, counts));
-            print = print.wrapping_add(runs::fingerprint(network, &step));
             self.position.fire(&step, 1);
+            let changes = step.effects(network).map(|effect| (effect.counter, effect.change));
+            for (place, change) in changes.chain(self.position.transferred.iter().copied()) {
+                print = print.wrapping_add(runs::fingerprint(place, change));
+            }
             self.position.flips.clear();
             run.push(Firing { step, times: 1 });
         }

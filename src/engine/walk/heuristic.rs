@@ -78,6 +78,9 @@ impl Heuristic {
                 }
             }
             work += rules.watches[cell as usize].len();
+            for &(reader, helps) in &rules.readers[cell as usize] {
+                self.improve(fact(reader, raise == helps), self.achievers[next as usize]);
+            }
             if raise
                 && value == 0
                 && (rules.network.counters().len()..rules.network.place_count()).contains(&(cell as usize))
@@ -101,6 +104,15 @@ impl Heuristic {
         let mut work = 2 + rules.changes[event.index()].len();
         for &(cell, change) in &rules.changes[event.index()] {
             self.improve(fact(cell, change > 0), Achiever { cost, event: Some(event), via: None });
+        }
+        for transfer in &network.event(event).transfers {
+            let achiever = Achiever { cost, event: Some(event), via: None };
+            if transfer.sources.iter().any(|&source| source != transfer.place && position.cells[source.index()] > 0) {
+                self.improve(fact(transfer.place.0, true), achiever);
+            }
+            if !transfer.sources.contains(&transfer.place) {
+                self.improve(fact(transfer.place.0, false), achiever);
+            }
         }
         for participant in network.participants(event) {
             let place = |state| network.place_of(participant.automaton, state).0;

@@ -9,6 +9,7 @@ mod plan;
 mod position;
 mod random;
 mod shorten;
+mod strategy;
 #[cfg(test)]
 mod tests;
 mod thresholds;
@@ -16,15 +17,20 @@ mod walker;
 
 pub use guided::{Guide, guided};
 use heuristic::Heuristic;
+pub use position::Position;
 pub use shorten::shortened;
-use thresholds::Thresholds;
+pub use strategy::Walks;
+pub use thresholds::Thresholds;
 use walker::Walker;
 
+use crate::engine::runs::luby;
 use crate::engine::{Budget, Goal, Ledger};
-use crate::model::Condition;
+use crate::model::{Condition, Feature, Valuations};
 
 /// The work for each process in a `copies(any)`, before their number is raised.
 const WORK_PER_COPY: usize = 1 << 16;
+/// So many of the smallest values of named parameters are tried between one large choice and the next.
+const VALUATIONS_PER_ROUND: usize = 2;
 
 #[derive(Clone, Copy)]
 enum Style {
@@ -46,13 +52,22 @@ pub fn decide(ledger: &dyn Ledger, indices: &[usize], budget: &Budget) {
     let network = &*ledger.check(first).network;
     let rules = Thresholds::new(network);
     if !network.has_parameters() {
-        alternate(&mut Walker::new(ledger, &goals, &rules, budget, 1), usize::MAX);
+        alternate(&mut Walker::new(ledger, &goals, &rules, budget, Vec::new()), usize::MAX);
         return;
     }
-    let mut copies = 1;
-    while copies < 1 << 30 && budget.proceed() && goals.iter().any(|&(check, _)| ledger.is_open(check)) {
-        alternate(&mut Walker::new(ledger, &goals, &rules, budget, copies as i64), WORK_PER_COPY * copies);
-        copies += 1 + copies / 4;
+    // Small values make the best reports, and large ones let the most happen.
+    let is_named = network.features().contains(&Feature::Parameters);
+    let mut valuations = Valuations::new(network);
+    let mut excess = 0;
+    while excess < 1 << 30 && budget.proceed() && goals.iter().any(|&(check, _)| ledger.is_open(check)) {
+        let small = valuations.by_ref().take(if is_named { VALUATIONS_PER_ROUND } else { 0 }).map(|values| (values, 1));
+        let even = network.parameters().iter().map(|one| (one.place, one.least.saturating_add(excess))).collect();
+        for (values, size) in small.chain([(even, 1 + excess as usize)]) {
+            if network.allows_values(&values) {
+                alternate(&mut Walker::new(ledger, &goals, &rules, budget, values), WORK_PER_COPY * size);
+            }
+        }
+        excess += 1 + (1 + excess) / 4;
     }
 }
 
@@ -80,12 +95,4 @@ fn alternate(walker: &mut Walker, work: usize) {
         walker.restart();
         spent[next] += price * (walker.position.work - before);
     }
-}
-
-/// 1 1 2 1 1 2 4 1 ... (Luby, Sinclair and Zuckerman 1993): each length gets the same total.
-fn luby(mut index: u64) -> u64 {
-    while !(index + 1).is_power_of_two() {
-        index -= (1 << index.ilog2()) - 1;
-    }
-    index.div_ceil(2)
 }

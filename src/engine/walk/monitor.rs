@@ -9,7 +9,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::position::Position;
-use crate::model::{Condition, EventId, EventSet, Linear, PlaceId, StateId, Step, Table};
+use crate::model::{Condition, EventId, EventSet, Feature, Linear, PlaceId, StateId, Step, Table};
 
 /// A number that conditions compare.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,7 +57,7 @@ pub struct Monitor<'a> {
     gains: Table<(u32, i128)>,
     /// By event: the quantities that count it while it is possible.
     sets: Table<u32>,
-    /// By place of a local state: its weight in each sum.
+    /// By place that changes other than by an effect: its weight in each sum.
     weights: Table<(u32, i64)>,
     start: (Vec<i128>, Vec<i32>),
 }
@@ -131,6 +131,7 @@ impl<'a> Monitor<'a> {
         let rules = start.rules;
         let (counters, events) = (rules.network.counters().len(), rules.network.events().len());
         let (mut gains, mut raisers, mut sets, mut weights) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let has_transfers = rules.network.features().contains(&Feature::Transfers);
         let (mut totals, mut touched) = (vec![0; events], Vec::new());
         for (number, quantity) in quantities.iter().enumerate() {
             match *quantity {
@@ -142,7 +143,7 @@ impl<'a> Monitor<'a> {
                     };
                     counts.iter().for_each(|&(event, weight)| add(event, weight.into()));
                     for &(place, weight) in tokens {
-                        if place.index() >= counters {
+                        if place.index() >= counters || has_transfers {
                             weights.push((place.index(), (number as u32, weight)));
                         }
                         for &(event, change) in &rules.changers[place.index()] {
@@ -239,16 +240,15 @@ impl<'a> Monitor<'a> {
                 work += self.add(self.sets[event.index()][slot] as usize, if is_possible { 1 } else { -1 });
             }
         }
+        for &(place, change) in &position.transferred {
+            work += self.add_tokens(place, change);
+        }
         if !step.moves.is_empty() {
             let network = position.rules.network;
             for (participant, local) in network.participants(step.event).iter().zip(&step.moves) {
                 for (state, sign) in [(local.from, -times), (local.to, times)] {
                     if state != StateId::ERROR {
-                        let place = network.place_of(participant.automaton, state).index();
-                        for slot in 0..self.weights[place].len() {
-                            let (number, weight) = self.weights[place][slot];
-                            work += self.add(number as usize, i128::from(weight) * i128::from(sign));
-                        }
+                        work += self.add_tokens(network.place_of(participant.automaton, state), sign);
                     }
                 }
             }
@@ -256,6 +256,16 @@ impl<'a> Monitor<'a> {
         }
         self.add(ACTIVITY, position.possible.len() as i128 - self.values[ACTIVITY]);
         position.work += work;
+    }
+
+    #[inline]
+    fn add_tokens(&mut self, place: PlaceId, change: i64) -> usize {
+        let mut work = 0;
+        for slot in 0..self.weights[place.index()].len() {
+            let (number, weight) = self.weights[place.index()][slot];
+            work += self.add(number as usize, i128::from(weight) * i128::from(change));
+        }
+        work
     }
 
     #[inline]

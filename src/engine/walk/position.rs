@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::thresholds::{LONGEST_LEAP, Thresholds};
+use crate::engine::runs::{has_transfers, transfer_changes};
 use crate::model::{EventId, Marking, Move, PlaceId, StateId, Step, Valuation};
 
 #[derive(Clone, Debug)]
@@ -16,6 +17,8 @@ pub struct Position<'a> {
     pub possible: Vec<EventId>,
     /// The events that have entered or left `possible`; for the reader to clear.
     pub flips: Vec<(EventId, bool)>,
+    /// What the transfers of the last step added to places.
+    pub transferred: Vec<(PlaceId, i64)>,
     pub has_failed: bool,
     /// A counter is so large that the next step might overflow it.
     pub is_full: bool,
@@ -24,6 +27,8 @@ pub struct Position<'a> {
     /// By event: its index in `possible`.
     slots: Vec<u32>,
     current: Vec<StateId>,
+    /// What all transfers so far have added, so that they can be taken back.
+    history: Vec<(PlaceId, i64)>,
 }
 
 impl<'a> Position<'a> {
@@ -35,6 +40,9 @@ impl<'a> Position<'a> {
         for place in 0..network.place_count() {
             rules.sums[place].iter().for_each(|&sum_cell| cells[sum_cell as usize] += cells[place]);
         }
+        for cell in rules.cells - rules.conditions.len()..rules.cells {
+            cells[cell] = rules.truth(cell, &cells);
+        }
         let failing = |event: EventId| rules.guards[event.index()].iter().filter(|guard| !guard.holds(&cells)).count();
         let unmet: Vec<_> = network.event_ids().map(|event| failing(event) as u32).collect();
         let possible: Vec<_> = network.event_ids().filter(|event| unmet[event.index()] == 0).collect();
@@ -42,7 +50,21 @@ impl<'a> Position<'a> {
         possible.iter().enumerate().for_each(|(slot, event)| slots[event.index()] = slot as u32);
         let (counts, flips) = (vec![0; unmet.len()], Vec::new());
         let is_full = cells.iter().any(|&tokens| tokens > rules.most_tokens);
-        Self { rules, cells, counts, unmet, possible, flips, has_failed: false, is_full, work: 0, slots, current }
+        Self {
+            rules,
+            cells,
+            counts,
+            unmet,
+            possible,
+            flips,
+            transferred: Vec::new(),
+            history: Vec::new(),
+            has_failed: false,
+            is_full,
+            work: 0,
+            slots,
+            current,
+        }
     }
 
     /// Becomes a copy of `start`, without allocating.
@@ -54,6 +76,7 @@ impl<'a> Position<'a> {
         self.current.copy_from_slice(&start.current);
         self.possible.clone_from(&start.possible);
         self.flips.clear();
+        self.history.clear();
         (self.has_failed, self.is_full) = (start.has_failed, start.is_full);
         self.work += 16 + (self.cells.len() + self.unmet.len()) / 8;
     }
@@ -103,7 +126,12 @@ impl<'a> Position<'a> {
     /// How often a possible step can be taken in a row, up to `wanted` and at least once.
     pub fn repeats(&self, step: &Step, wanted: i64) -> i64 {
         let network = self.rules.network;
-        if wanted <= 1 || step.fails() || !self.rules.is_preferred.is_empty() {
+        if wanted <= 1
+            || step.fails()
+            || !self.rules.is_preferred.is_empty()
+            || network.event(step.event).has_guard()
+            || has_transfers(network, step)
+        {
             return 1;
         }
         let mut most = wanted.min(LONGEST_LEAP);
@@ -129,27 +157,66 @@ impl<'a> Position<'a> {
         let rules = self.rules;
         self.counts[step.event.index()] += times;
         self.work += 8;
+        self.transferred.clear();
+        if has_transfers(rules.network, step) {
+            self.transfer(step, times < 0);
+        }
         for &(cell, change) in &rules.changes[step.event.index()] {
             self.add(cell as usize, change * times);
         }
-        if step.moves.is_empty() {
-            return;
+        if !step.moves.is_empty() {
+            self.move_processes(step, times);
         }
+        if !rules.conditions.is_empty() {
+            let touched = step.effects(rules.network).map(|effect| effect.counter);
+            for place in touched.chain(rules.network.event(step.event).transferred()) {
+                for &(cell, _) in &rules.readers[place.index()] {
+                    self.work += 8;
+                    match rules.truth(cell as usize, &self.cells) - self.cells[cell as usize] {
+                        0 => {}
+                        change => self.add(cell as usize, change),
+                    }
+                }
+            }
+        }
+    }
+
+    fn transfer(&mut self, step: &Step, is_undone: bool) {
+        let network = self.rules.network;
+        if is_undone {
+            let first = self.history.len() - network.event(step.event).transfers.len();
+            self.transferred.extend(self.history.drain(first..).map(|(place, change)| (place, -change)));
+        } else {
+            for (place, change) in transfer_changes(network, step, |place| self.cells[place.index()]) {
+                // A walk ends once a cell is too full, so it does not matter by how much.
+                let room = self.rules.most_tokens - self.cells[place.index()] + 1;
+                self.transferred.push((place, change.min(room.into()) as i64));
+            }
+            self.history.extend(&self.transferred);
+        }
+        for position in 0..self.transferred.len() {
+            let (place, change) = self.transferred[position];
+            self.add_tokens(place, change);
+        }
+    }
+
+    fn move_processes(&mut self, step: &Step, times: i64) {
+        let rules = self.rules;
         self.has_failed = times > 0 && step.fails();
         for (participant, local) in rules.network.participants(step.event).iter().zip(&step.moves) {
             self.work += 4;
             if local.from != local.to {
                 let id = participant.automaton;
                 if local.to != StateId::ERROR {
-                    self.add_processes(rules.network.place_of(id, local.to), times);
+                    self.add_tokens(rules.network.place_of(id, local.to), times);
                 }
-                self.add_processes(rules.network.place_of(id, local.from), -times);
+                self.add_tokens(rules.network.place_of(id, local.from), -times);
                 self.current[id.index()] = if times > 0 { local.to } else { local.from };
             }
         }
     }
 
-    fn add_processes(&mut self, place: PlaceId, change: i64) {
+    fn add_tokens(&mut self, place: PlaceId, change: i64) {
         self.add(place.index(), change);
         self.rules.sums[place.index()].iter().for_each(|&sum_cell| self.add(sum_cell as usize, change));
     }

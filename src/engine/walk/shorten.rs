@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use crate::engine::Goal;
 use crate::engine::runs::{self, Firing, gain};
-use crate::model::trace::{Runner, Witness, replay_run};
-use crate::model::{Check, Condition, Effect, EventId, Linear, Marking, Network, PlaceId, Step, Valuation};
+use crate::model::trace::{Block, Runner, Witness, replay_run};
+use crate::model::{Check, Condition, Effect, EventId, Feature, Linear, Marking, Network, PlaceId, Step, Valuation};
 
 /// The steps that may be replayed to shorten a run that another strategy has found.
 const EFFORT: usize = 20_000;
@@ -36,10 +36,47 @@ pub fn shorten(
     effort: usize,
 ) -> Vec<Firing> {
     let start = Runner::new(network, parameters);
+    let is_linear = network.features().into_iter().all(|feature| match feature {
+        Feature::Priority | Feature::Parameters | Feature::Actions => true,
+        Feature::Guards | Feature::Transfers => false,
+    });
+    if !is_linear {
+        return by_trial(&start, goal, runs::erase_loops(network, goal.condition, goal.objective, run), 8 * effort);
+    }
     let mut short = Reasons::of(&start, goal, run).slice(run);
     short = runs::erase_loops(network, goal.condition, goal.objective, &short);
     Reasons::of(&start, goal, &short).prune(&start.marking, &mut short, effort);
     short
+}
+
+/// Leaves out ever shorter stretches, and with each the later steps that then cannot happen. This
+/// needs no knowledge of why a step can happen.
+fn by_trial(start: &Runner, goal: &Goal, mut run: Vec<Firing>, mut effort: usize) -> Vec<Firing> {
+    let attempt = |firings: &mut dyn Iterator<Item = &Firing>| {
+        let (mut runner, mut taken) = (start.clone(), Vec::new());
+        for firing in firings {
+            if runner.marking.allows(start.network, &firing.step) {
+                runner.block(&Block { steps: vec![firing.step.clone()], times: firing.times }).ok()?;
+                taken.push(firing.clone());
+            }
+        }
+        goal.condition.holds(&runner).then(|| (goal.objective.map(|sum| sum.value(&runner)), taken))
+    };
+    let Some((value, _)) = attempt(&mut run.iter()) else { return run };
+    let mut length = run.len() / 2;
+    while length > 0 {
+        let mut first = 0;
+        while first + length <= run.len() {
+            let Some(left) = effort.checked_sub(run.len() + start.network.size() / 16) else { return run };
+            effort = left;
+            match attempt(&mut run[..first].iter().chain(&run[first + length..])) {
+                Some((reached, shorter)) if reached >= value => run = shorter,
+                _ => first += length,
+            }
+        }
+        length /= 2;
+    }
+    run
 }
 
 /// Why the goal holds at the end of a run: any other end within these limits would do as well.

@@ -17,8 +17,7 @@ impl Strategy for Walks {
 
     fn supports(&self, feature: Feature) -> bool {
         match feature {
-            Feature::Priority => true,
-            Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => false,
+            Feature::Priority | Feature::Parameters | Feature::Guards | Feature::Transfers | Feature::Actions => true,
         }
     }
 
@@ -27,6 +26,6 @@ impl Strategy for Walks {
     }
 
     fn run(&self, context: &Context, checks: &[usize]) {
-        crate::engine::walk::decide(context.ledger, checks, context.budget);
+        super::decide(context.ledger, checks, context.budget);
     }
 }

@@ -8,7 +8,8 @@ use super::{Guide, guided};
 use crate::engine::Budget;
 use crate::model::trace::{Block, replay};
 use crate::portfolio::{self, Board};
-use crate::testing::random::{FINITE, Form, SCENARIOS, asked, checks, searched, seeded};
+use crate::testing::data::checks;
+use crate::testing::random::{Form, SCENARIOS, asked, searched, seeded};
 use crate::{Design, Engine, Evidence, Options, Questions, Selection, Verdict};
 
 fn ample() -> Budget {
@@ -19,7 +20,7 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn walks_find_the_runs_that_a_search_finds(check in checks(FINITE, &[Form::Deadlock, Form::Error, Form::State])) {
+    fn walks_find_the_runs_that_a_search_finds(check in checks(&[Form::Deadlock, Form::Error, Form::State])) {
         let whole = searched(&check);
         if !whole.witnesses.is_empty() {
             let board = Board::new(vec![check], 1);
@@ -29,7 +30,7 @@ proptest! {
     }
 
     #[test]
-    fn guided_walks_find_the_runs_of_any_scenario(check in checks(FINITE, &[Form::State, Form::Intervals, Form::Liveness])) {
+    fn guided_walks_find_the_runs_of_any_scenario(check in checks(&[Form::State, Form::Intervals, Form::Liveness])) {
         let whole = searched(&check);
         if let Some(known) = whole.witnesses.first().filter(|run| run.length() < 8 && run.cycle.len() < 8) {
             let count = |blocks: &Vec<Block>| {
@@ -52,7 +53,7 @@ proptest! {
     }
 
     #[test]
-    fn the_portfolio_agrees_with_a_search(check in checks(FINITE, SCENARIOS), jobs in 1..3usize) {
+    fn the_portfolio_agrees_with_a_search(check in checks(SCENARIOS), jobs in 1..3usize) {
         let whole = searched(&check);
         if whole.verdict != Verdict::Unknown {
             let found = portfolio::run(&[asked(&check)], &Options { jobs, ..Options::default() }).remove(0);
@@ -76,6 +77,17 @@ fn a_trace_has_no_steps_that_the_violation_does_not_need() {
     for engine in [Engine::Auto, Engine::Flow, Engine::Reach] {
         assert_eq!(decide(CROWD, "error_free", engine).traces().collect::<Vec<_>>(), ["x y z fail"]);
     }
+}
+
+#[test]
+fn a_limit_on_a_count_is_searched_as_a_condition_on_states() {
+    let design = CROWD.replace("fail -> ERROR", "fail -> STOP");
+    for property in ["always count(fail) <= 1", "always count(fail) + count(z) <= 2"] {
+        assert_eq!(decide(&design, property, Engine::Reach).evidence(), Some(Evidence::Exhaustive));
+    }
+    let blocked = format!("{design}\nWAIT = STOP + {{fail}}.\n||ALL = (CROWD || WAIT).");
+    assert_eq!(decide(&blocked, "never fail", Engine::Reach).evidence(), Some(Evidence::Exhaustive));
+    assert_eq!(decide(&design, "never fail", Engine::Reach).traces().collect::<Vec<_>>(), ["x y z fail"]);
 }
 
 #[test]

@@ -1,13 +1,15 @@
 //! A network as tables of thresholds on numbers, so that a step touches only what it changes.
 //!
 //! The numbers, called cells, are the places, and then one for each participant that has arcs from
-//! several states: it counts the processes in those states.
+//! several states: it counts the processes in those states. Last come the parts of guards on counts
+//! that read several places: such a cell is 1 while its part is true.
 
 use std::cmp::Reverse;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
-use crate::model::{EventId, Network, Role, StateId, Table};
+use crate::model::{Condition, EventId, Linear, Network, Role, StateId, Table};
 
 /// The most that repeating a step may add to a counter, or to a count.
 pub const LONGEST_LEAP: i64 = 1 << 40;
@@ -21,6 +23,14 @@ pub struct Guard {
 }
 
 impl Guard {
+    fn of_one_place(condition: &Condition) -> Option<Self> {
+        let Condition::NonNegative(Linear { tokens, constant, .. }) = condition else { return None };
+        let &[(place, weight)] = &tokens[..] else { return None };
+        let limit = constant.div_euclid(weight.checked_abs()?);
+        let threshold = if weight > 0 { limit.checked_neg()? } else { limit.checked_add(1)? };
+        (threshold > 0).then_some(Self { threshold, cell: place.0, is_floor: weight > 0 })
+    }
+
     #[inline]
     pub fn holds(self, cells: &[i64]) -> bool {
         (cells[self.cell as usize] >= self.threshold) == self.is_floor
@@ -64,6 +74,10 @@ pub struct Thresholds<'a> {
     pub sums: Table<u32>,
     /// By place: its arcs to other states, with `cells` standing for ERROR.
     pub exits: Table<(EventId, u32)>,
+    /// The parts of guards that have the last cells.
+    pub conditions: Vec<&'a Condition>,
+    /// By place: the cells of the conditions that read it, and whether more tokens help them.
+    pub readers: Table<(u32, bool)>,
     /// By event; empty without priority.
     pub is_preferred: Vec<bool>,
 }
@@ -105,6 +119,27 @@ impl<'a> Thresholds<'a> {
                 }
             }
         }
+        let (mut conditions, mut numbers, mut readers) = (Vec::new(), FxHashMap::default(), Vec::new());
+        for event in network.event_ids() {
+            let whole = &network.event(event).guard;
+            for part in if let Condition::All(parts) = whole { parts } else { std::slice::from_ref(whole) } {
+                let guard = Guard::of_one_place(part).unwrap_or_else(|| {
+                    let cell = *numbers.entry(part).or_insert_with(|| {
+                        for atom in part.atoms() {
+                            let Condition::NonNegative(sum) = atom else { continue };
+                            readers.extend(
+                                sum.tokens.iter().map(|&(place, weight)| (place.index(), (cells as u32, weight > 0))),
+                            );
+                        }
+                        conditions.push(part);
+                        cells += 1;
+                        cells as u32 - 1
+                    });
+                    Guard { threshold: 1, cell, is_floor: true }
+                });
+                guards.push((event.index(), guard));
+            }
+        }
         let watch = |&(event, Guard { threshold, cell, is_floor })| {
             (cell as usize, Watch { threshold, event: EventId::new(event), is_floor })
         };
@@ -118,6 +153,8 @@ impl<'a> Thresholds<'a> {
             most_tokens: i64::MAX - LONGEST_LEAP - changes.iter().map(|&(_, (_, change))| change).fold(0, i64::max),
             guards: Table::new(events, &guards),
             watches,
+            conditions,
+            readers: Table::new(cells, &readers),
             changers: Table::new(places, &changers.collect_vec()),
             changes: Table::new(events, &changes),
             sums: Table::new(places, &sums),
@@ -128,6 +165,11 @@ impl<'a> Thresholds<'a> {
                 .map(|id| network.preferred.contains(id))
                 .collect(),
         }
+    }
+
+    /// The truth of the condition that has a cell, as 0 or 1.
+    pub fn truth(&self, cell: usize, cells: &[i64]) -> i64 {
+        self.conditions[cell + self.conditions.len() - self.cells].holds_of_tokens(&|place| cells[place.index()]).into()
     }
 
     /// What one occurrence of the event adds to a counter.

@@ -76,17 +76,15 @@ pub struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    /// With so many processes in each `copies(any)`.
+    /// With these values of the parameters.
     pub fn new(
         ledger: &'a dyn Ledger,
         goals: &[(usize, Goal<'a>)],
         rules: &'a Thresholds<'a>,
         budget: &'a Budget,
-        copies: i64,
+        parameters: Vec<(PlaceId, i64)>,
     ) -> Self {
         let network = rules.network;
-        let groups = network.parameters().iter().map(|parameter| parameter.place);
-        let parameters: Vec<_> = groups.map(|id| (id, copies)).collect();
         let start = Position::initial(rules, &parameters);
         let target = |&(check, goal): &(usize, Goal<'a>)| Target {
             check,
@@ -104,7 +102,7 @@ impl<'a> Walker<'a> {
             monitor: Monitor::new(&[], &start),
             targets: goals.iter().map(target).collect(),
             trail: Vec::new(),
-            rng: Rng::with_seed(copies as u64),
+            rng: Rng::with_seed(parameters.iter().fold(1, |seed, &(_, value)| runs::scramble(seed ^ value as u64))),
             is_done: false,
             start,
             parameters,

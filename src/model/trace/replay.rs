@@ -89,7 +89,7 @@ fn run_interval(runner: &mut Runner, interval: &Interval, blocks: &[Block]) -> R
 /// Checks that the cycle can be repeated for ever, and returns what one round changes.
 ///
 /// With `growing`, it may use up idle members of a `copies(any)`: there are as many as needed.
-fn repeatable(start: &Runner, cycle: &[Step], growing: bool) -> Result<Vec<(PlaceId, i64)>, ReplayError> {
+pub(super) fn repeatable(start: &Runner, cycle: &[Step], growing: bool) -> Result<Vec<(PlaceId, i64)>, ReplayError> {
     require(!cycle.is_empty() && !cycle.iter().any(Step::fails), "the cycle is empty or fails")?;
     let network = start.network;
     let changes = start.clone().round(cycle)?.ok_or(ReplayError::Misfit("a transfer differs from round to round"))?;
@@ -127,7 +127,6 @@ fn pump(mut runner: Runner, bound: &Bound, interval: &Interval, witness: &Witnes
 }
 
 fn run_lasso(mut runner: Runner, lasso: &Lasso, cycle: &[Step]) -> Result<(), ReplayError> {
-    let network = runner.network;
     let changes = repeatable(&runner, cycle, false)?;
     avoids(cycle, &lasso.without)?;
     let recurs = |events: &EventSet| cycle.iter().any(|step| events.contains(step.event));
@@ -142,32 +141,36 @@ fn run_lasso(mut runner: Runner, lasso: &Lasso, cycle: &[Step]) -> Result<(), Re
         _ => atom.clone(),
     });
     if !changes.is_empty() {
-        let effects = network.events().iter().flat_map(|event| &event.effects);
-        let highest = effects.map(|effect| effect.at_most.unwrap_or(0).max(effect.at_least)).max().unwrap_or(0);
-        let rounds = rounds_until_guards_settle(runner.clone(), cycle, &changes)?.max(highest);
-        runner.skip_rounds(cycle, &changes, rounds.saturating_add(1))?;
+        let rounds = rounds_until_settled(runner.clone(), cycle, &changes, &[])?;
+        runner.skip_rounds(cycle, &changes, rounds)?;
     }
 
     run_fairly(runner, cycle, lasso.fairness, &condition)
 }
 
-/// After so many rounds, no comparison in any event's guard changes its truth at any point of the cycle.
-fn rounds_until_guards_settle(
+/// After so many rounds of a cycle that only raises places, no bound or guard of any event, and no
+/// comparison in the conditions, changes its truth at any point of the cycle.
+pub(super) fn rounds_until_settled(
     mut runner: Runner,
     cycle: &[Step],
     changes: &[(PlaceId, i64)],
+    conditions: &[&Condition],
 ) -> Result<i64, ReplayError> {
-    let atoms = runner.network.events().iter().flat_map(|event| event.guard.atoms());
+    let events = runner.network.events();
+    let guards = events.iter().map(|event| &event.guard);
+    let atoms = guards.chain(conditions.iter().copied()).flat_map(Condition::atoms);
+    let rising = events.iter().flat_map(|event| &event.effects);
+    let rising = rising.filter(|effect| changes.binary_search_by_key(&effect.counter, |&(place, _)| place).is_ok());
     let drifting: Vec<_> = atoms
         .filter_map(|atom| if let Condition::NonNegative(sum) = atom { Some((sum, drift(sum, changes))) } else { None })
         .filter(|&(_, drift)| drift != 0)
         .collect();
-    let mut rounds = 0;
+    let mut rounds = rising.map(|effect| effect.at_most.unwrap_or(0).max(effect.at_least)).max().unwrap_or(0).into();
     for step in cycle {
-        rounds = drifting.iter().map(|&(sum, drift)| (sum.value(&runner) / drift).abs()).fold(rounds, i128::max);
+        rounds = drifting.iter().map(|&(sum, drift)| -sum.value(&runner) / drift).fold(rounds, i128::max);
         runner.step(step)?;
     }
-    i64::try_from(rounds).map_err(|_| ReplayError::TooLarge)
+    i64::try_from(rounds + 1).map_err(|_| ReplayError::TooLarge)
 }
 
 /// Runs one round of a cycle that stays within the condition and starves no action.

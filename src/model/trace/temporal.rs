@@ -3,15 +3,18 @@
 //! A run is a list of positions of which the last is followed by an earlier one. A run that ends
 //! gets a last position with no event, which follows itself. So does a mere beginning of a run, but
 //! nothing is known there, and the formula must be false even if every doubt is settled in its favour.
+//! A cycle that raises counters is written out until no condition can change its truth any more.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::replay::{require, run_fairly};
+use super::replay::{repeatable, require, rounds_until_settled, run_fairly};
 use super::{ReplayError, Runner, Witness};
 use crate::model::{Condition, EventId, Ltl, LtlQuery, Network, Step};
 
 /// The most positions of a run, with its repetitions written out.
 const POSITION_LIMIT: i128 = 50_000_000;
+/// The most positions that are added for a cycle that raises counters.
+const SETTLING_LIMIT: i128 = 1_000_000;
 
 /// Checks that the witness is a fair run, or the beginning of one, that breaks the formula.
 pub(super) fn replay_ltl(network: &Network, query: &LtlQuery, witness: &Witness) -> Result<(), ReplayError> {
@@ -42,14 +45,24 @@ pub fn breaks_formula<'a>(
     for block in witness.blocks().filter(|block| !block.steps.is_empty()) {
         (0..block.times).try_for_each(|_| run.take(&mut runner, &block.steps))?;
     }
+    if !witness.cycle.is_empty() {
+        let changes = repeatable(&runner, &witness.cycle, false)?;
+        if !changes.is_empty() {
+            require(!query.fair_choice, "under fair choice a cycle must return to its state")?;
+            let conditions: Vec<_> = run.conditions.keys().copied().collect();
+            let rounds = rounds_until_settled(runner.clone(), &witness.cycle, &changes, &conditions)?;
+            if i128::from(rounds) * witness.cycle.len() as i128 > SETTLING_LIMIT {
+                return Err(ReplayError::TooLong);
+            }
+            (0..rounds).try_for_each(|_| run.take(&mut runner, &witness.cycle))?;
+        }
+    }
     run.return_to = run.events.len();
     if witness.cycle.is_empty() {
         run.record(&runner, None);
         run.is_open = !Condition::ended().holds(&runner);
     } else {
-        let start = runner.marking.clone();
         run.take(&mut runner, &witness.cycle)?;
-        require(runner.marking == start, "the cycle does not return to its state")?;
     }
     require(
         !run.truth(&query.formula, true)[usize::from(query.after_first_step)],

@@ -1,4 +1,4 @@
-//! Petri nets, and the strategies that the portfolio adds to the two engines.
+//! Petri nets.
 
 mod corpus;
 mod editors;
@@ -6,4 +6,3 @@ pub mod files;
 pub mod formulas;
 mod random;
 mod reference;
-mod strategies;

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::labels::{Formula, Labeller};
 use crate::engine::Stopped;
-use crate::engine::explicit::graph::{Assumption, Cycles, Graph, Hop};
+use crate::engine::explicit::graph::{Assumption, Cycles, Graph, Hop, ProductGraph};
 use crate::engine::explicit::space::{Node, ROOT};
+use crate::model::Paths;
 use crate::model::trace::Witness;
-use crate::model::{Fairness, Paths};
 
 /// A run from the initial state, where the formula surely has this truth value. There is none if
 /// the verdict rests on every path.
@@ -20,7 +20,7 @@ pub fn illustrate(
     let mut illustration =
         Illustration { graph, labeller, at: ROOT, stem: Vec::new(), cycle: Vec::new(), has_run: false };
     illustration.follow(formula, truth)?;
-    let steps = |hops| graph.steps(&graph.digraph, hops);
+    let steps = |hops| graph.digraph.steps(&graph.space, hops);
     Ok(illustration
         .has_run
         .then(|| Witness { cycle: steps(&illustration.cycle), ..Witness::of_steps(steps(&illustration.stem)) }))
@@ -82,7 +82,7 @@ impl Illustration<'_> {
                     self.walk(path);
                     return Ok(());
                 }
-                let mut cycles = Cycles::new(digraph, digraph, Assumption::Events(Fairness::None), labeller.meter)?;
+                let mut cycles = Cycles::new(digraph, digraph, Assumption::None, labeller.meter)?;
                 let failing: Vec<_> = digraph.expanded.iter().copied().filter(|&node| fails(node)).collect();
                 cycles.components.split(&failing, labeller.meter)?;
                 let path =

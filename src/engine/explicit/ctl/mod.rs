@@ -2,8 +2,10 @@
 
 mod illustration;
 mod labels;
+mod local;
 
 use fixedbitset::FixedBitSet;
+pub use local::Local;
 
 use super::graph::Graph;
 use super::instance::{FIRST_ROUND, Instance, Task};

@@ -6,11 +6,11 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Components, Digraph, Hop};
+use super::{Components, Digraph, Hop, NO_EVENT};
 use crate::engine::Meter;
 use crate::engine::Stopped;
-use crate::engine::explicit::space::{Edge, Node};
-use crate::model::{EventId, Fairness};
+use crate::engine::explicit::space::{Edge, Node, Space};
+use crate::model::{EventId, Fairness, Network, Step};
 
 /// A graph over the state graph.
 pub trait ProductGraph {
@@ -21,6 +21,12 @@ pub trait ProductGraph {
 
     /// What the edge at this position leaves pending, in increasing order.
     fn pending(&self, position: usize) -> &[u32];
+
+    /// The network's steps along a path.
+    fn steps(&self, space: &Space, hops: &[Hop]) -> Vec<Step> {
+        let real = hops.iter().filter(|hop| hop.edge.event != NO_EVENT);
+        real.map(|hop| space.step(self.state(hop.from), Edge { to: self.state(hop.edge.to), ..hop.edge })).collect()
+    }
 }
 
 impl ProductGraph for Digraph {
@@ -38,21 +44,49 @@ impl ProductGraph for Digraph {
 }
 
 /// Which cycles are fair.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Assumption {
-    Events(Fairness),
+#[derive(Clone, Copy)]
+pub enum Assumption<'a> {
+    None,
+    /// Fairness to the actions of `Network::fair_actions`.
+    Weak(&'a Network),
+    Strong(&'a Network),
     /// Every step from a state on the cycle is on it too.
-    Choices,
+    Choices(&'a Network),
 }
 
-/// An event or, under fair choice, an edge of the state graph.
+impl<'a> Assumption<'a> {
+    pub fn of(fairness: Fairness, network: &'a Network) -> Self {
+        match fairness {
+            Fairness::None => Self::None,
+            Fairness::Weak => Self::Weak(network),
+            Fairness::Strong => Self::Strong(network),
+        }
+    }
+
+    fn is_weak(self) -> bool {
+        matches!(self, Self::Weak(_))
+    }
+
+    /// Whether the event makes a demand where it is enabled.
+    fn covers(self, event: EventId) -> bool {
+        match self {
+            Self::None => false,
+            Self::Weak(network) | Self::Strong(network) => {
+                network.fair.as_ref().is_none_or(|fair| fair.contains(event))
+            }
+            Self::Choices(_) => true,
+        }
+    }
+}
+
+/// An action or, under fair choice, an edge of the state graph.
 type Demand = (EventId, Node, Node);
 
 /// A search for cycles in the part of a product that has been expanded.
 pub struct Cycles<'a, P> {
     product: &'a P,
     states: &'a Digraph,
-    pub assumption: Assumption,
+    pub assumption: Assumption<'a>,
     pub components: Components<'a>,
     meter: &'a Meter<'a>,
 }
@@ -61,7 +95,7 @@ impl<'a, P: ProductGraph> Cycles<'a, P> {
     pub fn new(
         product: &'a P,
         states: &'a Digraph,
-        assumption: Assumption,
+        assumption: Assumption<'a>,
         meter: &'a Meter<'a>,
     ) -> Result<Self, Stopped> {
         Ok(Self { product, states, assumption, components: Components::new(product.digraph(), meter)?, meter })
@@ -80,7 +114,7 @@ impl<'a, P: ProductGraph> Cycles<'a, P> {
             if starved.is_empty() {
                 members.sort_unstable();
                 fair.push(members);
-            } else if self.assumption != Assumption::Events(Fairness::Weak) {
+            } else if !self.assumption.is_weak() {
                 // A smaller cycle is still fair if it keeps away from where the starved are enabled.
                 members.retain(|&node| self.demands(node).all(|demand| !starved.contains(&demand)));
                 pending.extend(self.components.split(&members, self.meter)?);
@@ -109,13 +143,20 @@ impl<'a, P: ProductGraph> Cycles<'a, P> {
     }
 
     fn demand(&self, from: Node, edge: Edge) -> Demand {
-        if self.assumption == Assumption::Choices { (edge.event, from, edge.to) } else { (edge.event, 0, 0) }
+        match self.assumption {
+            Assumption::Weak(network) | Assumption::Strong(network) if edge.event != NO_EVENT => {
+                (network.action(edge.event), 0, 0)
+            }
+            Assumption::Choices(network) if edge.event != NO_EVENT => (network.action(edge.event), from, edge.to),
+            _ => (edge.event, 0, 0),
+        }
     }
 
+    /// A demand may come more than once.
     fn demands(&self, node: Node) -> impl Iterator<Item = Demand> {
         let state = self.product.state(node);
-        let edges = if self.assumption == Assumption::Events(Fairness::None) { &[] } else { self.states.edges(state) };
-        edges.iter().map(move |&edge| self.demand(state, edge)).dedup()
+        let edges = if matches!(self.assumption, Assumption::None) { &[] } else { self.states.edges(state) };
+        edges.iter().filter(|edge| self.assumption.covers(edge.event)).map(move |&edge| self.demand(state, edge))
     }
 
     fn met_by(&self, hop: Hop) -> Demand {
@@ -124,27 +165,29 @@ impl<'a, P: ProductGraph> Cycles<'a, P> {
 
     /// The demands that even a cycle through the whole component leaves unmet.
     fn starved(&self, members: &[Node]) -> Result<FxHashSet<Demand>, Stopped> {
-        if self.assumption == Assumption::Events(Fairness::None) {
+        if matches!(self.assumption, Assumption::None) {
             return Ok(FxHashSet::default());
         }
-        let (mut met, mut made) = (FxHashSet::default(), FxHashMap::<Demand, usize>::default());
+        let (mut met, mut made) = (FxHashSet::default(), FxHashMap::<Demand, (usize, Node)>::default());
         for &node in members {
             self.meter.tick(1 + 2 * self.product.digraph().span(node).len())?;
             met.extend(self.inner_hops(node).map(|hop| self.met_by(hop)));
         }
         for &node in members {
             self.meter.tick(1 + 2 * self.product.digraph().span(node).len())?;
-            let unmet = self.demands(node).filter(|demand| !met.contains(demand));
-            unmet.for_each(|demand| *made.entry(demand).or_default() += 1);
+            for demand in self.demands(node).filter(|demand| !met.contains(demand)) {
+                let (nodes, latest) = made.entry(demand).or_insert((1, node));
+                *nodes += usize::from(std::mem::replace(latest, node) != node);
+            }
         }
-        let binding = if self.assumption == Assumption::Events(Fairness::Weak) { members.len() } else { 1 };
-        Ok(made.into_iter().filter(|&(_, times)| times >= binding).map(|(demand, _)| demand).collect())
+        let binding = if self.assumption.is_weak() { members.len() } else { 1 };
+        Ok(made.into_iter().filter(|&(_, (nodes, _))| nodes >= binding).map(|(demand, _)| demand).collect())
     }
 
     /// A short cycle from `start`, which is among the members of a fair set. It goes each time to
     /// the nearest edge that fulfils an until or meets a demand.
     pub fn tour(&self, members: &[Node], start: Node) -> Result<Vec<Hop>, Stopped> {
-        let is_weak = self.assumption == Assumption::Events(Fairness::Weak);
+        let is_weak = self.assumption.is_weak();
         let hops = members.iter().flat_map(|&node| self.inner_hops(node));
         let mut pending_untils: Vec<_> =
             hops.flat_map(|hop| self.product.pending(hop.position)).copied().unique().collect();
@@ -158,7 +201,8 @@ impl<'a, P: ProductGraph> Cycles<'a, P> {
                 pending_untils.iter().any(|until| !self.product.pending(hop.position).contains(until))
                     || unmet.contains(&self.met_by(hop))
                     || is_weak
-                        && self.demands(hop.edge.to).filter(|demand| unmet.contains(demand)).count() < unmet.len()
+                        && self.demands(hop.edge.to).filter(|demand| unmet.contains(demand)).unique().count()
+                            < unmet.len()
             };
             let path = self.product.digraph().path(at, |node| self.components.joins(start, node), helps, self.meter)?;
             for hop in path.expect("a fair set has an edge for every until and demand") {

@@ -15,7 +15,7 @@ use std::ops::Range;
 use super::space::{Edge, Node, Space};
 use crate::engine::Meter;
 use crate::engine::Stopped;
-use crate::model::{Condition, EventId, Step, Valuation};
+use crate::model::{Condition, EventId};
 
 /// Labels an edge that is no step of the network.
 pub const NO_EVENT: EventId = EventId(u32::MAX);
@@ -78,26 +78,29 @@ impl<'a> Graph<'a> {
 
     /// Whether a condition without counts is true in a state.
     pub fn holds(&self, node: Node, condition: &Condition) -> bool {
-        let edges = self.digraph.is_expanded(node).then(|| self.digraph.edges(node));
-        match (condition, edges) {
-            (Condition::Not(inner), _) => !self.holds(node, inner),
-            (Condition::All(parts), _) => parts.iter().all(|part| self.holds(node, part)),
-            (Condition::Any(parts), _) => parts.iter().any(|part| self.holds(node, part)),
-            (Condition::Stuck, Some(edges)) => edges.is_empty() && !self.space.view(node).failed(),
-            (Condition::Enabled(events), Some(edges)) if edges.len() < events.iter().len() => {
-                edges.iter().any(|edge| events.contains(edge.event))
-            }
-            (Condition::Enabled(events), Some(edges)) => {
-                events.iter().any(|event| edges.binary_search_by_key(&event, |edge| edge.event).is_ok())
-            }
-            (atom, _) => atom.holds(&self.space.view(node)),
-        }
+        self.evaluate(node, condition, &mut 0)
     }
 
-    /// The network's steps along a path in a product.
-    pub fn steps(&self, product: &impl ProductGraph, hops: &[Hop]) -> Vec<Step> {
-        let real = hops.iter().filter(|hop| hop.edge.event != NO_EVENT);
-        real.map(|hop| self.space.step(product.state(hop.from), Edge { to: product.state(hop.edge.to), ..hop.edge }))
-            .collect()
+    pub fn holds_metered(&self, node: Node, condition: &Condition, meter: &Meter) -> Result<bool, Stopped> {
+        let mut work = 0;
+        let truth = self.evaluate(node, condition, &mut work);
+        meter.tick(1 + work / 8).map(|()| truth)
+    }
+
+    fn evaluate(&self, node: Node, condition: &Condition, work: &mut usize) -> bool {
+        if self.digraph.is_expanded(node) {
+            return self.space.view(node).holds(
+                condition,
+                self.digraph.edges(node).iter().map(|edge| edge.event),
+                work,
+            );
+        }
+        let size = |atom: &Condition| match atom {
+            Condition::NonNegative(sum) => sum.tokens.len(),
+            Condition::Enabled(events) => events.iter().len(),
+            _ => 1,
+        };
+        *work += condition.atoms().map(size).sum::<usize>();
+        condition.holds(&self.space.view(node))
     }
 }

@@ -3,24 +3,21 @@
 //! The product grows in rounds that get longer, and each round ends with a search for a cycle. A
 //! counterexample thus costs about as much of the product as it needs.
 
-mod buchi;
-mod terms;
+mod on_the_fly;
 
-use fixedbitset::FixedBitSet;
+pub use on_the_fly::OnTheFly;
 
 use super::graph::{Assumption, Cycles, Digraph, Frontier, Graph, NO_EVENT, PATIENCE, ProductGraph};
 use super::instance::{FIRST_ROUND, Instance, Task};
 use super::space::{Edge, Node, ROOT, Store};
 use crate::engine::Stopped;
+use crate::engine::buchi::{Buchi, SATISFIED};
 use crate::engine::meter::reserve;
 use crate::model::trace::{Witness, breaks_formula};
-use crate::model::{EventId, Fairness, LtlQuery, Query};
-use buchi::{Buchi, SATISFIED};
-use terms::Terms;
+use crate::model::{LtlQuery, Query};
 
 /// Under fair choice, a cycle that makes every choice is shown only if there are so few to make.
 const MOST_CHOICES_SHOWN: usize = 64;
-const UNKNOWN: u32 = u32::MAX;
 
 pub struct Emptiness<'a> {
     index: usize,
@@ -31,11 +28,6 @@ pub struct Emptiness<'a> {
     digraph: Digraph,
     /// For each edge, the number of the set of untils that it leaves pending.
     pending_untils: Vec<u32>,
-    /// The valuation of each state and of each event, where known.
-    state_valuations: Vec<u32>,
-    event_valuations: Vec<u32>,
-    /// The cost of one valuation of a state.
-    reading_work: usize,
     /// Whether a run that leaves the automaton nothing to check is still worth handing in.
     tries_prefixes: bool,
     frontier: Frontier,
@@ -45,13 +37,7 @@ pub struct Emptiness<'a> {
 
 impl<'a> Emptiness<'a> {
     pub fn new(index: usize, query: &'a LtlQuery) -> Self {
-        let mut terms = Terms::new();
-        let mut negation = terms.add(&query.formula.simplified(), false);
-        if query.after_first_step {
-            negation = terms.next(negation);
-        }
-        let reading_work = terms.conditions.iter().map(|condition| condition.atoms().count()).sum();
-        let buchi = Buchi::new(terms, negation);
+        let buchi = Buchi::of_negation(query);
         let mut keys = Store::new(2);
         keys.insert(&[ROOT.into(), buchi.initial.into()]);
         Self {
@@ -61,37 +47,11 @@ impl<'a> Emptiness<'a> {
             keys,
             digraph: Digraph::default(),
             pending_untils: Vec::new(),
-            state_valuations: Vec::new(),
-            event_valuations: Vec::new(),
-            reading_work,
             tries_prefixes: true,
             frontier: Frontier::mixed(),
             edges: Vec::new(),
             work: FIRST_ROUND,
         }
-    }
-
-    fn state_valuation(&mut self, graph: &Graph, state: Node, instance: &Instance) -> Result<u32, Stopped> {
-        let Buchi { terms, valuations, .. } = &mut self.buchi;
-        let holds = |position: &usize| graph.holds(state, &terms.conditions[*position]);
-        let mut work = 0;
-        let valuation = cached(&mut self.state_valuations, state as usize, || {
-            work = 4 + self.reading_work;
-            valuations.number(&(0..terms.conditions.len()).filter(holds).collect())
-        });
-        instance.meter.tick(work).map(|()| valuation)
-    }
-
-    #[inline]
-    fn event_valuation(&mut self, event: EventId) -> u32 {
-        let Buchi { terms, valuations, .. } = &mut self.buchi;
-        if event == NO_EVENT || terms.event_sets.is_empty() {
-            return 0;
-        }
-        cached(&mut self.event_valuations, event.index(), || {
-            let sets = terms.event_sets.iter().enumerate().filter(|(_, events)| events.contains(event));
-            valuations.number(&sets.map(|(position, _)| position).collect::<FixedBitSet>())
-        })
     }
 
     /// Gives a node its edges, and says whether a run to it breaks the formula however it goes on.
@@ -100,7 +60,9 @@ impl<'a> Emptiness<'a> {
         let (state, &[position, obligations]) = (self.state(node), self.keys.get(node)) else {
             unreachable!("keys have two words")
         };
-        let letter = (self.state_valuation(graph, state, instance)?, (position >> 32) as u32);
+        let valuation =
+            self.buchi.valuation(obligations as u32, |condition| graph.holds_metered(state, condition, meter))?;
+        let letter = (valuation, (position >> 32) as u32);
         let transitions = self.buchi.transitions(obligations as u32, letter, meter)?;
         let span = if transitions.is_empty() { 0..0 } else { graph.expand(state, meter)? };
         // A run that ends stays in its last state.
@@ -110,7 +72,7 @@ impl<'a> Emptiness<'a> {
         reserve(&mut self.pending_untils, most_new, meter.budget)?;
         self.edges.clear();
         for edge in span.map(|position| graph.digraph.edge(position)).chain(staying) {
-            let position = u64::from(self.event_valuation(edge.event)) << 32 | u64::from(edge.to);
+            let position = u64::from(self.buchi.event_valuation(edge.event)) << 32 | u64::from(edge.to);
             for step in transitions.iter() {
                 self.edges.push(Edge { to: self.keys.insert(&[position, step.to.into()]).0, ..edge });
                 self.pending_untils.push(step.pending);
@@ -125,17 +87,22 @@ impl<'a> Emptiness<'a> {
 
     /// Hands in a fair, accepted lasso if the product has one so far, and says whether it had.
     fn report_lasso(&self, graph: &Graph, instance: &Instance) -> Result<bool, Stopped> {
-        let assumption =
-            if self.query.fair_choice { Assumption::Choices } else { Assumption::Events(self.query.fairness) };
+        let network = instance.network;
+        let assumption = if self.query.fair_choice {
+            Assumption::Choices(network)
+        } else {
+            Assumption::of(self.query.fairness, network)
+        };
         let mut cycles = Cycles::new(self, &graph.digraph, assumption, &instance.meter)?;
         let Some(members) = cycles.fair_sets(&self.digraph.expanded)?.into_iter().next() else { return Ok(false) };
         let choices: usize = members.iter().map(|&node| self.digraph.span(node).len()).sum();
         let is_abridged = self.query.fair_choice && choices > MOST_CHOICES_SHOWN;
         if is_abridged {
-            cycles.assumption = Assumption::Events(Fairness::Strong);
+            cycles.assumption = Assumption::Strong(network);
         }
         let (stem, cycle) = cycles.lasso(ROOT, |_| true, &members)?;
-        let lasso = Witness { cycle: graph.steps(self, &cycle), ..Witness::of_steps(graph.steps(self, &stem)) };
+        let lasso =
+            Witness { cycle: self.steps(&graph.space, &cycle), ..Witness::of_steps(self.steps(&graph.space, &stem)) };
         let lasso = Witness { parameters: instance.parameters.to_vec(), ..lasso };
         if is_abridged && breaks_formula(instance.network, self.query, &lasso).is_ok() {
             instance.decided(self.index, false, Some(lasso), graph.states());
@@ -144,16 +111,6 @@ impl<'a> Emptiness<'a> {
         }
         Ok(true)
     }
-}
-
-fn cached(table: &mut Vec<u32>, position: usize, compute: impl FnOnce() -> u32) -> u32 {
-    if table.len() <= position {
-        table.resize(position + 1, UNKNOWN);
-    }
-    if table[position] == UNKNOWN {
-        table[position] = compute();
-    }
-    table[position]
 }
 
 impl ProductGraph for Emptiness<'_> {
@@ -192,7 +149,7 @@ impl<'a> Task<'a> for Emptiness<'a> {
         {
             if self.expand(node, graph, instance)? && std::mem::take(&mut self.tries_prefixes) {
                 let path = self.digraph.path_to(ROOT, |_| true, |other| other == node, meter)?;
-                let run = Witness::of_steps(graph.steps(self, &path.expect("every node is reachable")));
+                let run = Witness::of_steps(self.steps(&graph.space, &path.expect("every node is reachable")));
                 if instance.propose(self.index, run, graph.states()).is_ok() {
                     return Ok(false);
                 }

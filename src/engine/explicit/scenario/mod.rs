@@ -102,8 +102,9 @@ impl<'a> Scenarios<'a> {
                 return;
             }
         } else {
-            if self.offers == 0 && !search.pumps.is_empty() {
-                witness = shortest(search, &witness, graph, &instance.meter).unwrap_or(witness);
+            if self.offers == 0 && !search.pumps.is_empty() && witness.length() <= SHORT_RUN {
+                let shorter = shortest_run(search.scenario, witness.length(), graph, 64 * FIRST_ROUND, &instance.meter);
+                witness = shorter.ok().flatten().unwrap_or(witness);
             }
             self.offers += 1;
         }
@@ -118,14 +119,15 @@ impl<'a> Scenarios<'a> {
             ..search.witness(graph, search.visits[key as usize].first, false)
         };
         let looping = &search.digraph().expanded;
-        let mut cycles = Cycles::new(search, &graph.digraph, Assumption::Events(lasso.fairness), &instance.meter)?;
+        let mut cycles =
+            Cycles::new(search, &graph.digraph, Assumption::of(lasso.fairness, instance.network), &instance.meter)?;
         for members in cycles.fair_sets(looping)? {
             for &start in &members {
                 if !self.wants_more(instance) {
                     return Ok(());
                 }
                 self.offers += 1;
-                let cycle = graph.steps(search, &cycles.tour(&members, start)?);
+                let cycle = search.steps(&graph.space, &cycles.tour(&members, start)?);
                 instance.offer(self.index, Witness { cycle, ..stem(start) }, graph.states());
             }
         }
@@ -159,15 +161,25 @@ impl<'a> Task<'a> for Scenarios<'a> {
     }
 }
 
-/// A shortest run, if the one with repetitions is short and a shorter one is soon found.
-fn shortest(search: &Search, known: &Witness, graph: &mut Graph, meter: &Meter) -> Option<Witness> {
-    if known.length() > SHORT_RUN {
-        return None;
+/// A shortest run that fits a finite scenario, if one has fewer than so many steps. It fails with
+/// [`Stopped::Time`] after so much work.
+pub fn shortest_run(
+    scenario: &Scenario,
+    length: i128,
+    graph: &mut Graph,
+    work: usize,
+    meter: &Meter,
+) -> Result<Option<Witness>, Stopped> {
+    let end = meter.done().saturating_add(work);
+    let mut search = Search::new(scenario, None, phases::phases(scenario, None));
+    search.accelerates = false;
+    while search.finds.is_empty() && !search.is_complete && i128::from(search.depth) <= length {
+        if meter.done() > end {
+            return Err(Stopped::Time);
+        }
+        search.run(graph, FIRST_ROUND / 4, meter)?;
     }
-    let mut plain = Search::new(search.scenario, None, search.phases.clone());
-    plain.accelerates = false;
-    plain.run(graph, 64 * FIRST_ROUND, meter).ok()?;
-    plain.finds.first().map(|&run| plain.witness(graph, run, false)).filter(|found| found.length() < known.length())
+    Ok(search.finds.first().map(|&run| search.witness(graph, run, false)).filter(|found| found.length() < length))
 }
 
 /// Limits the tracked sums by how far they can rise and fall on the state graph, and starts the

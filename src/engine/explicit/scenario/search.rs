@@ -67,6 +67,8 @@ pub struct Search<'a> {
     pub finds: Vec<RunId>,
     pub best: Option<i128>,
     pub is_complete: bool,
+    /// The length of the run that was visited last.
+    pub depth: u32,
     /// The edges between keys from which the lasso part may go on.
     loops: Digraph,
     edges: Vec<Edge>,
@@ -89,6 +91,7 @@ impl<'a> Search<'a> {
             finds: Vec::new(),
             best: None,
             is_complete: false,
+            depth: 0,
             loops: Digraph::default(),
             edges: Vec::new(),
             looked_back: 0,
@@ -125,6 +128,7 @@ impl<'a> Search<'a> {
                 break;
             };
             let first_new = self.records.len();
+            self.depth = self.records[run as usize].depth;
             self.visit(run, graph, meter)?;
             let added = self.records[first_new..].iter().zip(first_new as RunId..);
             self.frontier.follow(added.map(|(record, to)| (0, Edge { event: record.event, to })));

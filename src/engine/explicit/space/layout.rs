@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::model::{AutomatonId, Marking, Network, PlaceId, StateId};
+use crate::model::{AutomatonId, Marking, Network, Place, PlaceId, StateId};
 
 /// A counter's value is an `i64` that is never negative.
 const WIDEST: u32 = 63;
@@ -76,7 +76,8 @@ impl Layout {
         // Bits that would be spare in a single word save widenings.
         let least = (48 / (network.counters().len() + 4 * network.automata().len()).max(1)).max(1) as u32;
         let mut widths = vec![u32::from(network.can_fail())];
-        widths.extend(network.counters().iter().map(|counter| bits(counter.initial.cast_unsigned()).max(least)));
+        let counters = &initial.tokens[..network.counters().len()];
+        widths.extend(counters.iter().map(|tokens| bits(tokens.cast_unsigned()).max(least)));
         for id in network.automaton_ids() {
             let automaton = network.automaton(id);
             if automaton.is_single() {
@@ -119,17 +120,21 @@ impl Layout {
         Self { words: word + 1, fields, first_fields, slots, widenings }
     }
 
-    /// A layout in which the counter can hold `value`, unless no counter can.
-    pub fn widened(&self, network: &Network, counter: PlaceId, value: u64) -> Option<Self> {
+    /// A layout in which the place can hold `value`, unless no place can.
+    pub fn widened(&self, network: &Network, place: PlaceId, value: u64) -> Option<Self> {
         if bits(value) > WIDEST {
             return None;
         }
         let mut widths: Vec<_> = self.fields.iter().map(|field| field.width()).collect();
-        let counters = &mut widths[1..=network.counters().len()];
-        let full = counters[counter.index()];
+        let field = match network.place(place) {
+            Place::Counter(index) => 1 + index,
+            Place::State(id, state) => self.first_fields[id.index()] + state.index(),
+        };
+        let full = widths[field];
         let wider = (2 * full).clamp(bits(value), WIDEST);
-        counters[counter.index()] = wider;
+        widths[field] = wider;
         if self.widenings >= SINGLE_WIDENINGS {
+            let counters = &mut widths[1..=network.counters().len()];
             counters.iter_mut().filter(|width| **width <= full).for_each(|width| *width = wider);
         }
         Some(Self::of_widths(network, &widths, self.widenings + 1))

@@ -1,5 +1,6 @@
 //! Packed states, the steps between them, and the set of those that a search has met.
 
+mod guards;
 mod layout;
 mod packed;
 mod rules;
@@ -14,10 +15,22 @@ pub use store::{Node, Store};
 
 use crate::engine::Budget;
 use crate::engine::Stopped;
-use crate::model::{EventId, Network, PlaceId, Step};
+use crate::model::{EventId, Step};
 
 /// The initial state of every space.
 pub const ROOT: Node = 0;
+
+/// Does the first job on this thread, and each other one on another.
+pub fn in_parallel<T: Send>(mut jobs: impl ExactSizeIterator<Item = T>, work: impl Fn(T) + Sync) {
+    let Some(own) = jobs.next() else { return };
+    if jobs.len() == 0 {
+        return work(own);
+    }
+    rayon::in_place_scope(|scope| {
+        jobs.for_each(|job| scope.spawn(|_| work(job)));
+        work(own);
+    });
+}
 
 /// A step as graphs record it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,11 +49,6 @@ pub struct Space<'a> {
 }
 
 impl<'a> Space<'a> {
-    /// Holds only [`ROOT`]. `parameters` are as for `Marking::initial`.
-    pub fn new(network: &'a Network, parameters: &[(PlaceId, i64)]) -> Self {
-        Self::of_packed(Arc::new(PackedNetwork::new(network, parameters)))
-    }
-
     /// Holds only [`ROOT`], and shares tables that are already compiled.
     pub fn of_packed(packed: Arc<PackedNetwork<'a>>) -> Self {
         let mut store = Store::new(packed.layout.words());

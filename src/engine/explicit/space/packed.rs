@@ -1,8 +1,13 @@
 //! The steps of a network on packed states. It must agree with [`Marking`].
 
+use itertools::Itertools;
+
 use super::layout::{Field, Layout, Slot};
 use super::rules::{BLOCKED, Candidate, IRREGULAR, Rules};
-use crate::model::{AutomatonId, EventId, Marking, Move, Network, Participant, PlaceId, StateId, Step, Valuation};
+use crate::engine::runs::step_changes;
+use crate::model::{
+    AutomatonId, Condition, EventId, Marking, Move, Network, Participant, PlaceId, StateId, Step, Valuation,
+};
 
 /// A counter is about to take a value that its field cannot hold.
 #[derive(Clone, Copy, Debug)]
@@ -67,12 +72,13 @@ impl<'a> PackedNetwork<'a> {
         self.layout.failure().get(state) != 0
     }
 
-    /// Whether every participant and counter allows the event, priority and ERROR aside.
+    /// Whether every participant and counter and its guard allow the event, priority and ERROR aside.
     #[inline(always)]
     pub fn is_possible(&self, state: &[u64], event: EventId) -> bool {
         let rule = &self.rules.rules[event.index()];
         self.rules.tests[rule.guards.clone()].iter().all(|guard| guard.passes(state))
             && self.rules.tables[rule.tables.clone()].iter().all(|table| table.target(state) != BLOCKED)
+            && rule.condition.as_ref().is_none_or(|guard| guard.holds(state))
             && (!rule.irregular || self.all_are_ready(state, event))
     }
 
@@ -141,7 +147,7 @@ impl<'a> PackedNetwork<'a> {
         }
         if irregular {
             targets.truncate(start);
-            self.fire_irregular(state, event, targets);
+            self.fire_irregular(state, event, targets)?;
         }
         Ok(())
     }
@@ -160,7 +166,10 @@ impl<'a> PackedNetwork<'a> {
 
     /// Multiplies out the participants' moves, one participant at a time.
     #[inline(never)]
-    fn fire_irregular(&self, state: &[u64], event: EventId, targets: &mut Vec<u64>) {
+    fn fire_irregular(&self, state: &[u64], event: EventId, targets: &mut Vec<u64>) -> Result<(), Overflow> {
+        if self.has_transfers(event) {
+            return self.steps(state, event).try_for_each(|step| self.apply(state, &step, targets));
+        }
         let (start, words) = (targets.len(), state.len());
         targets.extend_from_slice(state);
         for effect in &self.network.event(event).effects {
@@ -178,6 +187,55 @@ impl<'a> PackedNetwork<'a> {
             });
             targets.drain(start..end);
         }
+        Ok(())
+    }
+
+    fn has_transfers(&self, event: EventId) -> bool {
+        !self.network.event(event).transfers.is_empty()
+    }
+
+    /// Every way in which an enabled event can happen.
+    fn steps(&self, state: &[u64], event: EventId) -> impl Iterator<Item = Step> {
+        let choices = self.network.participants(event).iter().map(|participant| {
+            let mut moves = Vec::new();
+            self.find_move(state, participant, |local| {
+                moves.push(local);
+                false
+            });
+            moves
+        });
+        choices.multi_cartesian_product().map(move |moves| Step { event, moves: moves.into() })
+    }
+
+    /// Appends the state after a step, place by place.
+    fn apply(&self, state: &[u64], step: &Step, targets: &mut Vec<u64>) -> Result<(), Overflow> {
+        let start = targets.len();
+        targets.extend_from_slice(state);
+        let target = &mut targets[start..];
+        for (participant, &local) in self.network.participants(step.event).iter().zip(&step.moves) {
+            if self.network.automaton(participant.automaton).is_single() {
+                self.make_move(target, participant.automaton, local);
+            }
+        }
+        self.layout.failure().set(target, step.fails().into());
+        for (place, change) in step_changes(self.network, step, |place| self.layout.tokens(state, place)) {
+            if let Slot::Count(field) = self.layout.slot(place) {
+                let value = u64::try_from(i128::from(field.get(state)) + change).unwrap_or(u64::MAX);
+                if value > field.top {
+                    return Err(Overflow { counter: place, value });
+                }
+                field.set(target, value);
+            }
+        }
+        Ok(())
+    }
+
+    /// The state of a single automaton that has not failed.
+    #[inline]
+    pub fn local_state(&self, state: &[u64], id: AutomatonId) -> Option<StateId> {
+        let automaton = self.network.automaton(id);
+        let local = automaton.is_single().then(|| self.layout.local(id).get(state) as usize)?;
+        (local < automaton.states.len()).then(|| StateId::new(local))
     }
 
     fn make_move(&self, state: &mut [u64], id: AutomatonId, local: Move) {
@@ -204,8 +262,7 @@ impl<'a> PackedNetwork<'a> {
         mut accept: impl FnMut(Move) -> bool,
     ) -> Option<Move> {
         let (id, automaton) = (participant.automaton, self.network.automaton(participant.automaton));
-        let mut try_from =
-            |from| crate::engine::runs::moves_from(self.network, participant, from).find(|&local| accept(local));
+        let mut try_from = |from| self.network.moves_from(participant, from).find(|&local| accept(local));
         if automaton.is_single() {
             return try_from(StateId(self.layout.local(id).get(state) as u32));
         }
@@ -215,6 +272,13 @@ impl<'a> PackedNetwork<'a> {
 
     /// The step by which the event leads from one state to the other, as it must.
     pub fn step(&self, source: &[u64], event: EventId, target: &[u64]) -> Step {
+        if self.has_transfers(event) {
+            let leads_there = |step: &Step| {
+                let mut after = Vec::new();
+                self.apply(source, step, &mut after).is_ok() && after == target
+            };
+            return self.steps(source, event).find(leads_there).expect("some step leads to the target");
+        }
         let moves = self.network.participants(event).iter().map(|participant| {
             let id = participant.automaton;
             let change = |local| {
@@ -244,6 +308,37 @@ impl<'a> PackedNetwork<'a> {
 pub struct View<'a> {
     packed: &'a PackedNetwork<'a>,
     state: &'a [u64],
+}
+
+impl View<'_> {
+    /// The truth of a condition without counts, given the enabled events. It adds its cost to `work`.
+    pub fn holds(
+        &self,
+        condition: &Condition,
+        mut enabled: impl ExactSizeIterator<Item = EventId> + Clone,
+        work: &mut usize,
+    ) -> bool {
+        *work += 4;
+        match condition {
+            Condition::Not(inner) => !self.holds(inner, enabled, work),
+            Condition::All(parts) => parts.iter().all(|part| self.holds(part, enabled.clone(), work)),
+            Condition::Any(parts) => parts.iter().any(|part| self.holds(part, enabled.clone(), work)),
+            Condition::Stuck => enabled.len() == 0 && !self.failed(),
+            Condition::Failed => self.failed(),
+            Condition::Enabled(events) => {
+                *work += 4 * enabled.len().min(events.iter().len());
+                if enabled.len() < events.iter().len() {
+                    enabled.any(|event| events.contains(event))
+                } else {
+                    condition.holds(self)
+                }
+            }
+            Condition::NonNegative(sum) => {
+                *work += sum.tokens.len();
+                sum.value(self) >= 0
+            }
+        }
+    }
 }
 
 impl Valuation for View<'_> {

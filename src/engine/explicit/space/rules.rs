@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
+use super::guards::PackedGuard;
 use super::layout::{Field, Layout};
 use crate::model::{Effect, EventId, LocalArc, Network, Participant, PlaceId, Role, StateId, Table};
 
@@ -92,8 +93,10 @@ pub struct Rule {
     pub rooms: Range<usize>,
     pub additions: Range<usize>,
     pub tables: Range<usize>,
-    /// Some participant is in neither the guards nor the tables.
+    /// Some participant is in neither the guards nor the tables, or tokens are transferred.
     pub irregular: bool,
+    /// Its guard on counts.
+    pub condition: Option<Box<PackedGuard>>,
     pub preferred: bool,
 }
 
@@ -148,7 +151,8 @@ impl Rules {
             Test::require(&mut self.tests, first_guard, field, effect.at_least, effect.at_most.unwrap_or(i64::MAX));
             changes.push((field, effect.change));
         }
-        let mut irregular = false;
+        let transfers = network.event(event).transferred().collect_vec();
+        let mut irregular = !transfers.is_empty();
         for participant in network.participants(event) {
             let (id, automaton) = (participant.automaton, network.automaton(participant.automaton));
             match sole_arc(network, participant) {
@@ -178,7 +182,7 @@ impl Rules {
             }
         }
         let first_room = self.tests.len();
-        for effect in effects.filter(|effect| effect.change > 0) {
+        for effect in effects.filter(|effect| effect.change > 0 && transfers.is_empty()) {
             let field = layout.field(effect.counter);
             Test::require(&mut self.tests, first_room, field, 0, field.top.cast_signed() - effect.change);
         }
@@ -188,6 +192,10 @@ impl Rules {
             additions: first_addition..self.additions.len(),
             tables: first_table..self.tables.len(),
             irregular,
+            condition: network
+                .event(event)
+                .has_guard()
+                .then(|| Box::new(PackedGuard::new(network, layout, &network.event(event).guard))),
             preferred: network.preferred.contains(event),
         }
     }

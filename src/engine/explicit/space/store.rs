@@ -1,5 +1,11 @@
 //! An exact set of packed states, numbered in order of arrival.
 
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::in_parallel;
 use crate::engine::Budget;
 use crate::engine::Stopped;
 use crate::engine::meter::{ask_room, reserve};
@@ -13,13 +19,13 @@ const MOST_STATES: usize = 1 << 31;
 const SMALL_INDEX: usize = 1 << 20;
 
 /// States of equal length, and an open-addressed index of them that is at most half full.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Store {
     words: usize,
     len: usize,
     states: Vec<u64>,
     /// One more than a state's number, and in the bits that this leaves, part of its hash.
-    slots: Vec<u32>,
+    slots: Vec<AtomicU32>,
 }
 
 #[inline(always)]
@@ -38,6 +44,10 @@ fn hash(state: &[u64]) -> u64 {
     mix(sum, 0xD6E8_FEB8_6659_FD93)
 }
 
+fn empty_slots(size: usize) -> Vec<AtomicU32> {
+    std::iter::repeat_with(|| AtomicU32::new(EMPTY)).take(size).collect()
+}
+
 impl Default for Store {
     fn default() -> Self {
         Self::new(1)
@@ -47,7 +57,7 @@ impl Default for Store {
 impl Store {
     /// An empty store for states of so many words.
     pub fn new(words: usize) -> Self {
-        Self { words, len: 0, states: Vec::new(), slots: vec![EMPTY; 16] }
+        Self { words, len: 0, states: Vec::new(), slots: empty_slots(16) }
     }
 
     #[inline]
@@ -74,7 +84,7 @@ impl Store {
     /// Empties the store, and keeps an index that suits as many states as it had.
     pub fn reset(&mut self, words: usize) {
         self.slots.clear();
-        self.slots.resize((4 * self.len).next_power_of_two().max(16), EMPTY);
+        self.slots.resize_with((4 * self.len).next_power_of_two().max(16), || AtomicU32::new(EMPTY));
         self.states.clear();
         (self.words, self.len) = (words, 0);
     }
@@ -89,7 +99,7 @@ impl Store {
             }
             let slots = self.index_size(wanted);
             ask_room(slots * size_of::<u32>(), budget)?;
-            self.rebuild_index(slots);
+            self.rebuild_index(slots, if slots > SMALL_INDEX { budget.threads() } else { 1 });
         }
         reserve(&mut self.states, more * self.words, budget)
     }
@@ -99,25 +109,63 @@ impl Store {
     }
 
     #[cold]
-    fn rebuild_index(&mut self, size: usize) {
-        const STRIDE: usize = 64;
+    fn rebuild_index(&mut self, size: usize, threads: usize) {
         // The old index goes first, so that the two are never held together.
         self.slots = Vec::new();
-        self.slots = vec![EMPTY; size];
-        let (mut hashes, mut number) = ([0; STRIDE], 0);
-        for states in self.states.chunks(STRIDE * self.words) {
-            let hashes = &mut hashes[..states.len() / self.words];
-            hashes.iter_mut().zip(states.chunks_exact(self.words)).for_each(|(hashed, state)| *hashed = hash(state));
-            std::hint::black_box(hashes.iter().fold(0, |all, &hash| all ^ self.slots[self.home(hash)]));
+        self.slots = if threads == 1 {
+            empty_slots(size)
+        } else {
+            (0..size).into_par_iter().with_min_len(size.div_ceil(threads)).map(|_| AtomicU32::new(EMPTY)).collect()
+        };
+        self.index(0..self.len, threads);
+    }
+
+    /// Adds states that are all new and all different, for which there is room.
+    pub fn append<'a>(&mut self, batches: impl Iterator<Item = &'a [u64]>, threads: usize) {
+        batches.for_each(|states| self.states.extend_from_slice(states));
+        let first = std::mem::replace(&mut self.len, self.states.len() / self.words);
+        self.index(first..self.len, threads);
+    }
+
+    /// Enters stored states in the index. Which slot each gets may depend on the threads' timing.
+    fn index(&self, nodes: Range<usize>, threads: usize) {
+        let share = nodes.len().div_ceil(threads);
+        let run = |thread: usize| {
+            let own =
+                (nodes.start + thread * share).min(nodes.end)..(nodes.start + (thread + 1) * share).min(nodes.end);
+            match self.words {
+                1 => self.enter(own, 1, threads > 1),
+                words => self.enter(own, words, threads > 1),
+            }
+        };
+        in_parallel(0..threads, run);
+    }
+
+    #[inline(always)]
+    fn enter(&self, nodes: Range<usize>, words: usize, is_shared: bool) {
+        const STRIDE: usize = 64;
+        let (mut hashes, mut number) = ([0; STRIDE], nodes.start as u32);
+        for states in self.states[nodes.start * words..nodes.end * words].chunks(STRIDE * words) {
+            let hashes = &mut hashes[..states.len() / words];
+            hashes.iter_mut().zip(states.chunks_exact(words)).for_each(|(hashed, state)| *hashed = hash(state));
+            // Loading the slots first lets their cache misses overlap.
+            std::hint::black_box(hashes.iter().fold(0, |all, &hash| all ^ self.slot(self.home(hash))));
             for &hash in &*hashes {
-                let mut position = self.home(hash);
-                while self.slots[position] != EMPTY {
-                    position = (position + 1) & (size - 1);
-                }
                 number += 1;
-                self.slots[position] = self.tag(hash) | number;
+                let (mut position, entry) = (self.home(hash), self.tag(hash) | number);
+                while self.slot(position) != EMPTY
+                    || is_shared && self.slots[position].compare_exchange(EMPTY, entry, Relaxed, Relaxed).is_err()
+                {
+                    position = (position + 1) & self.mask() as usize;
+                }
+                self.slots[position].store(entry, Relaxed);
             }
         }
+    }
+
+    #[inline(always)]
+    fn slot(&self, position: usize) -> u32 {
+        self.slots[position].load(Relaxed)
     }
 
     /// The bits of a slot that hold a number.
@@ -147,7 +195,7 @@ impl Store {
     fn probe(&self, state: &[u64], hash: u64) -> Result<Node, usize> {
         let mut position = self.home(hash);
         loop {
-            let slot = self.slots[position];
+            let slot = self.slot(position);
             if slot == EMPTY {
                 return Err(position);
             }
@@ -165,18 +213,23 @@ impl Store {
         stored.iter().zip(state).fold(0, |differences, (left, right)| differences | (left ^ right)) == 0
     }
 
+    #[inline(always)]
+    pub fn contains(&self, state: &[u64]) -> bool {
+        self.probe(state, hash(state)).is_ok()
+    }
+
     /// The state's number, and whether it is new. Only [`Store::reserve`] heeds the memory limit.
     #[inline(always)]
     pub fn insert(&mut self, state: &[u64]) -> (Node, bool) {
         if self.len >= self.slots.len() / 2 {
-            self.rebuild_index(self.index_size(self.len + 1));
+            self.rebuild_index(self.index_size(self.len + 1), 1);
         }
         let hash = hash(state);
         match self.probe(state, hash) {
             Ok(node) => (node, false),
             Err(position) => {
                 let node = Node::try_from(self.len).expect("`reserve` refuses more states than there are numbers");
-                self.slots[position] = self.tag(hash) | (node + 1);
+                self.slots[position].store(self.tag(hash) | (node + 1), Relaxed);
                 self.states.extend_from_slice(state);
                 self.len += 1;
                 (node, true)
@@ -187,7 +240,7 @@ impl Store {
     /// Loads the slots of states that are about to be inserted, so that their cache misses overlap.
     #[inline(always)]
     pub fn prefetch(&self, batch: &[u64], words: usize) {
-        let slots = batch.chunks_exact(words).map(|state| self.slots[self.home(hash(state))]);
+        let slots = batch.chunks_exact(words).map(|state| self.slot(self.home(hash(state))));
         std::hint::black_box(slots.fold(0, |all, slot| all ^ slot));
     }
 
@@ -202,7 +255,7 @@ impl Store {
         for (part, states) in batch.chunks(STRIDE * words).enumerate() {
             for ((state, hashed), guess) in states.chunks_exact(words).zip(&mut hashes).zip(&mut guesses) {
                 *hashed = hash(state);
-                let node = self.candidate(self.slots[self.home(*hashed)], *hashed);
+                let node = self.candidate(self.slot(self.home(*hashed)), *hashed);
                 *guess = std::hint::select_unpredictable(node < self.mask(), node, 0);
             }
             let mut doubts = 0;

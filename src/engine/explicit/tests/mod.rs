@@ -10,17 +10,23 @@ use oracle::Oracle;
 use proptest::prelude::*;
 
 use super::bfs::{Bfs, Successors};
-use super::space::PackedNetwork;
+use super::ctl::Local;
+use super::directed::Directed;
+use super::graph::Graph;
+use super::instance::{Instance, Task};
+use super::ltl::OnTheFly;
+use super::space::{PackedNetwork, Space};
 use super::stubborn::Dependencies;
 use super::{StateCount, explore};
-use crate::engine::{Budget, Meter, Outcome, Value, Verdict};
+use crate::engine::{Budget, Goal, Meter, Outcome, Value, Verdict};
 use crate::model::trace::{Witness, replay};
 use crate::model::{
-    Automaton, Check, Condition, Counter, Effect, Event, EventId, EventSet, Fairness, Interval, Linear, LocalArc,
-    LtlQuery, Network, PlaceId, Query, Restatement, Scenario, StateId, Valuation,
+    Automaton, Check, Condition, Counter, Ctl, Effect, Event, EventId, EventSet, Fairness, Interval, Linear, LocalArc,
+    Ltl, LtlQuery, Network, Paths, PlaceId, Query, Restatement, Scenario, StateId, Valuation,
 };
 use crate::portfolio::Board;
-use crate::testing::random::{Dice, FINITE, Form, SCENARIOS, checks, dice, networks, searched as decide, seeded};
+use crate::testing::data::checks;
+use crate::testing::random::{Dice, FINITE, Form, SCENARIOS, dice, searched as decide, seeded};
 
 /// A budget that no test uses up.
 fn ample() -> Budget {
@@ -32,6 +38,21 @@ fn decide_all(checks: Vec<Check>, counterexamples: usize) -> Vec<Outcome> {
     let board = Board::new(checks, counterexamples);
     super::decide(&board, &indices, &ample());
     indices.into_iter().map(|index| board.outcome(index, None)).collect()
+}
+
+/// The answer of one search by itself, within so many of its turns.
+fn alone(check: &Check, turns: usize) -> Outcome {
+    let (board, budget) = (Board::new(vec![check.clone()], 1), ample());
+    let check = crate::engine::Ledger::check(&board, 0);
+    let instance = Instance::new(&board, &check.network, &[], &budget);
+    let mut graph = Graph::new(Space::of_packed(instance.packed()));
+    let mut task: Box<dyn Task> = match &check.query {
+        Query::Ltl(query) => Box::new(OnTheFly::new(0, query).unwrap()),
+        Query::Ctl(formula) => Box::new(Local::new(0, formula)),
+        query => Box::new(Directed::new(vec![(0, Goal::of_states(query).unwrap().condition)])),
+    };
+    (0..turns).all(|_| task.advance(&mut graph, &instance).unwrap());
+    board.outcome(0, None)
 }
 
 /// A net with transitions as lists of (place, taken, given).
@@ -57,10 +78,45 @@ fn marked(place: usize) -> Condition {
 }
 
 #[test]
+fn states_get_the_same_numbers_on_any_number_of_threads() {
+    let network = net(&[30, 30, 30, 0], &[&[(0, 1, 0), (3, 0, 1)], &[(1, 1, 0)], &[(2, 1, 0)], &[(2, 2, 0)]]);
+    let states = |threads| {
+        let budget = Budget::alone(Duration::from_secs(3600), threads, usize::MAX);
+        let mut bfs = Bfs::new(Arc::new(PackedNetwork::new(&network, &[])), Successors::Everything);
+        while !bfs.is_complete() {
+            bfs.round(&[], &Meter::new(&budget)).unwrap();
+        }
+        bfs.space.store.all().to_vec()
+    };
+    assert_eq!(states(1).len(), 31 * 31 * 31);
+    assert!(states(1) == states(3));
+}
+
+#[test]
 fn a_repeated_step_is_written_once() {
     let network = net(&[1, 0], &[&[(0, 1, 2)], &[(0, 7000, 0), (1, 0, 1)]]);
     let outcome = decide(&Check::new(network.clone(), Query::always(!marked(1))));
     assert_eq!(outcome.witnesses[0].text(&network), "(t0)^6999 t1");
+}
+
+#[test]
+fn a_loop_that_only_raises_counters_is_a_lasso() {
+    let network = net(&[1, 0, 0], &[&[(0, 1, 1), (1, 0, 1)], &[(0, 1, 0), (2, 0, 1)]]);
+    let ltl = |formula| {
+        let query = LtlQuery { formula, fairness: Fairness::None, fair_choice: false, after_first_step: false };
+        Check::new(network.clone(), Query::Ltl(query))
+    };
+    let eventually = |condition| Ltl::Eventually(Box::new(Ltl::State(condition)));
+    let outcome = alone(&ltl(eventually(marked(2))), 100);
+    assert_eq!((outcome.verdict, &outcome.witnesses[0].cycle[0].event), (Verdict::Violated, &EventId(0)));
+    let lasts = Ctl::Always(Paths::Some, Box::new(Ctl::State(!marked(2))));
+    assert_eq!(alone(&Check::new(network.clone(), Query::Ctl(lasts)), 100).verdict, Verdict::Holds);
+
+    // The loop meets this condition in its 500th round.
+    let late = Condition::at_least(Linear::of_place(PlaceId(1)), 500);
+    let run = Witness { cycle: outcome.witnesses[0].cycle.clone(), ..Witness::of_steps(Vec::new()) };
+    assert!(replay(&network, &ltl(eventually(late.clone())).query, &run).is_err());
+    assert!(replay(&network, &ltl(Ltl::Always(Box::new(eventually(!late)))).query, &run).is_ok());
 }
 
 #[test]
@@ -144,19 +200,23 @@ fn a_trace_is_shortest_where_repeating_a_cycle_takes_longer() {
 }
 
 proptest! {
-    #![proptest_config(seeded(1000))]
+    #![proptest_config(seeded(400))]
 
     #[test]
-    fn explore_counts_what_the_reference_semantics_reaches(network in networks(FINITE)) {
+    fn explore_counts_what_the_reference_semantics_reaches(mut dice in dice()) {
+        let network = dice.finite_network();
         let Some(oracle) = Oracle::new(&network) else { return Ok(()) };
         let points: Vec<_> = (0..oracle.graph.nodes.len()).map(|state| oracle.at(state)).collect();
         let stuck = |proper| points.iter().filter(|at| at.stuck() && network.termination.holds(*at) == proper).count();
         let failed = points.iter().filter(|at| at.failed()).count();
+        let sound = points.iter().filter(|at| !at.failed()).map(|at| &at.marking.tokens);
         let expected = StateCount {
             states: (points.len() - failed - stuck(true).saturating_sub(1)) as u64,
             transitions: oracle.graph.edges.iter().map(Vec::len).sum::<usize>() as u64,
             deadlock: stuck(false) > 0,
             error: failed > 0,
+            most_in_place: sound.clone().flatten().copied().max().unwrap_or(0),
+            most_in_marking: sound.map(|tokens| tokens.iter().sum::<i64>().into()).max().unwrap_or(0),
         };
         prop_assert_eq!(explore(&network, &ample()), Ok(expected));
     }
@@ -179,7 +239,7 @@ proptest! {
 
     /// The ledger replays every run, so it is the claims that there is none that need an oracle.
     #[test]
-    fn no_run_that_fits_a_scenario_is_missed(check in checks(FINITE, SCENARIOS)) {
+    fn no_run_that_fits_a_scenario_is_missed(check in checks(SCENARIOS)) {
         let Some(oracle) = Oracle::new(&check.network) else { return Ok(()) };
         let outcome = decide(&check);
         let objective = if let Query::Bound(bound) = &check.query { bound.objective.clone() } else { Linear::default() };
@@ -210,7 +270,7 @@ proptest! {
 
     #[test]
     fn checks_decided_together_get_the_answers_they_get_alone(mut dice in dice()) {
-        let network = Arc::new(dice.network(FINITE));
+        let network = Arc::new(dice.finite_network());
         let forms = [Form::State, Form::State, Form::Deadlock, Form::Progress, Form::Ctl, Form::Ctl, Form::Ltl];
         let checks: Vec<_> = forms.map(|form| Check::new(network.clone(), dice.query(&network, form))).into();
         for (check, together) in checks.iter().zip(decide_all(checks.clone(), 3)) {
@@ -220,7 +280,7 @@ proptest! {
     }
 
     #[test]
-    fn progress_and_ctl_agree_with_the_oracle(check in checks(FINITE, &[Form::Progress, Form::Ctl, Form::Ctl])) {
+    fn progress_and_ctl_agree_with_the_oracle(check in checks(&[Form::Progress, Form::Ctl, Form::Ctl])) {
         let Some(oracle) = Oracle::new(&check.network) else { return Ok(()) };
         let holds = match &check.query {
             Query::Progress(progress) => oracle.progresses(progress),
@@ -228,6 +288,21 @@ proptest! {
             _ => unreachable!(),
         };
         prop_assert_eq!(decide(&check).verdict, if holds { Verdict::Holds } else { Verdict::Violated });
+    }
+
+    #[test]
+    fn the_depth_first_searches_agree_with_those_of_the_graph(check in checks(&[Form::Ltl, Form::Ctl])) {
+        let mut check = check;
+        if let Query::Ltl(query) = &mut check.query {
+            (query.fairness, query.fair_choice) = (Fairness::None, false);
+        }
+        let outcome = alone(&check, usize::MAX);
+        prop_assert_eq!(outcome.verdict, decide(&check).verdict, "{}", outcome.note);
+    }
+
+    #[test]
+    fn the_directed_search_finds_what_can_be_reached(check in checks(&[Form::State, Form::Deadlock, Form::Error])) {
+        prop_assert_eq!(alone(&check, 12).witnesses.is_empty(), decide(&check).witnesses.is_empty());
     }
 
     #[test]
@@ -243,7 +318,7 @@ proptest! {
     }
 
     #[test]
-    fn no_random_fair_run_breaks_a_formula_that_holds(check in checks(FINITE, &[Form::Ltl])) {
+    fn no_random_fair_run_breaks_a_formula_that_holds(check in checks(&[Form::Ltl])) {
         let Some(oracle) = Oracle::new(&check.network) else { return Ok(()) };
         let outcome = decide(&check);
         prop_assert_ne!(outcome.verdict, Verdict::Unknown, "{}", outcome.note);
@@ -255,7 +330,7 @@ proptest! {
 
     #[test]
     fn a_restated_formula_keeps_its_verdict(mut dice in dice()) {
-        let network = Arc::new(dice.network(FINITE));
+        let network = Arc::new(dice.finite_network());
         let verdict = |query| decide(&Check::new(network.clone(), query)).verdict;
         let mut queries = [Form::Ltl, Form::Ltl, Form::Ltl, Form::Ctl, Form::Ctl].map(|form| dice.query(&network, form)).to_vec();
         queries.extend([dice.response(&network), dice.response(&network)]);

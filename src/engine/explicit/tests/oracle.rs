@@ -150,11 +150,15 @@ impl<'a> Oracle<'a> {
 
     fn has_fair_cycle(&self, points: &Reached<Point>, allowed: &[usize], lasso: &Lasso) -> bool {
         components(points, allowed).into_iter().any(|(members, taken)| {
-            let enabled = |member: usize| self.graph.edges[points.nodes[member].0].iter().map(|(step, _)| step.event);
-            let neglected = |member: usize| enabled(member).filter(|event| !taken.contains(event)).collect_vec();
+            let actions = self.network.fair_actions();
+            let is_enabled = |member: usize, action: &EventSet| {
+                self.graph.edges[points.nodes[member].0].iter().any(|(step, _)| action.contains(step.event))
+            };
+            let untaken = actions.iter().filter(|action| action.iter().all(|event| !taken.contains(&event)));
+            let neglected = |member: usize| untaken.clone().filter(|action| is_enabled(member, action)).collect_vec();
             let recurs = |events: &EventSet| events.iter().any(|event| taken.contains(&event));
             let calm = members.iter().copied().filter(|&member| neglected(member).is_empty()).collect_vec();
-            let is_always_enabled = |event| members.iter().all(|&member| enabled(member).contains(&event));
+            let is_always_enabled = |action| members.iter().all(|&member| is_enabled(member, action));
             !taken.is_empty()
                 && lasso.recurring.as_ref().is_none_or(recurs)
                 && match lasso.fairness {

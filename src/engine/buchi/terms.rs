@@ -74,6 +74,21 @@ impl Terms {
         if let Term::All(parts) = self.get(id) { parts.clone() } else { vec![id] }
     }
 
+    /// The conditions that these terms mention outside every `next`.
+    pub fn read_now(&self, terms: &[TermId]) -> Vec<usize> {
+        let (mut pending, mut is_seen, mut read) = (terms.to_vec(), vec![false; self.terms.len()], Vec::new());
+        while let Some(id) = pending.pop() {
+            match self.get(id) {
+                _ if std::mem::replace(&mut is_seen[id as usize], true) => {}
+                &Term::Literal(Atom::State(position), _) if !read.contains(&position) => read.push(position),
+                Term::Literal(..) | Term::Next(_) => {}
+                Term::All(parts) | Term::Any(parts) => pending.extend(parts),
+                Term::Until(left, right) | Term::Release(left, right) => pending.extend([left, right]),
+            }
+        }
+        read
+    }
+
     /// The term which says that the formula has this truth value.
     pub fn add(&mut self, formula: &Ltl, truth: bool) -> TermId {
         let constant = |value| if value == truth { TRUE } else { FALSE };

@@ -4,16 +4,18 @@
 //! for one letter at a time, with every atom known, which leaves few of them. A transition leaves
 //! pending each `until` that it puts off, and a run is accepted unless one is pending for good.
 
+mod terms;
+
 use std::hash::Hash;
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use terms::{Atom, Term, TermId, Terms};
 
-use super::terms::{Atom, Term, TermId, Terms};
-use crate::engine::Meter;
-use crate::engine::Stopped;
+use super::{Meter, Stopped};
+use crate::model::{Condition, EventId, LtlQuery};
 
 /// The state with nothing left to check, which accepts every run.
 pub const SATISFIED: u32 = 0;
@@ -85,15 +87,71 @@ pub struct Buchi {
     /// Sets of true atoms, of which the first is empty.
     pub valuations: Interner<FixedBitSet>,
     transitions: FxHashMap<(u32, Letter), Rc<[Transition]>>,
+    /// By state: the conditions that it reads at the current position.
+    read: FxHashMap<u32, Vec<usize>>,
+    event_valuations: FxHashMap<EventId, u32>,
 }
 
 impl Buchi {
-    pub fn new(terms: Terms, formula: TermId) -> Self {
+    /// The automaton of the runs that break the formula.
+    pub fn of_negation(query: &LtlQuery) -> Self {
+        let mut terms = Terms::new();
+        let mut negation = terms.add(&query.formula.simplified(), false);
+        if query.after_first_step {
+            negation = terms.next(negation);
+        }
         let mut sets = Interner::new(Vec::new());
-        let initial = sets.number(&terms.conjuncts(formula));
-        Self { terms, initial, sets, valuations: Interner::new(FixedBitSet::new()), transitions: FxHashMap::default() }
+        let initial = sets.number(&terms.conjuncts(negation));
+        let (transitions, read, event_valuations) = Default::default();
+        Self {
+            terms,
+            initial,
+            sets,
+            valuations: Interner::new(FixedBitSet::new()),
+            transitions,
+            read,
+            event_valuations,
+        }
     }
 
+    /// The first half of a letter, with only the conditions that this state reads.
+    pub fn valuation(
+        &mut self,
+        state: u32,
+        mut holds: impl FnMut(&Condition) -> Result<bool, Stopped>,
+    ) -> Result<u32, Stopped> {
+        let mut truths = FixedBitSet::new();
+        for &position in &*self.read.entry(state).or_insert_with(|| self.terms.read_now(self.sets.get(state))) {
+            if holds(&self.terms.conditions[position])? {
+                truths.grow_and_insert(position);
+            }
+        }
+        Ok(self.valuations.number(&truths))
+    }
+
+    /// The second half of the letter after a step.
+    #[inline]
+    pub fn event_valuation(&mut self, event: EventId) -> u32 {
+        if self.terms.event_sets.is_empty() {
+            return 0;
+        }
+        *self.event_valuations.entry(event).or_insert_with(|| {
+            let sets = self.terms.event_sets.iter().positions(|events| events.contains(event));
+            self.valuations.number(&sets.collect())
+        })
+    }
+
+    /// The set of the terms that are in both sets.
+    pub fn intersection(&mut self, left: u32, right: u32) -> u32 {
+        if left == right {
+            return left;
+        }
+        let both = self.sets.get(left).iter().copied().filter(|term| self.sets.get(right).contains(term));
+        let both = both.collect();
+        self.sets.number(&both)
+    }
+
+    /// Those that leave the least pending come first.
     pub fn transitions(&mut self, state: u32, letter: Letter, meter: &Meter) -> Result<Rc<[Transition]>, Stopped> {
         if let Some(transitions) = self.transitions.get(&(state, letter)) {
             return Ok(transitions.clone());
@@ -116,6 +174,8 @@ impl Buchi {
                 transitions.push(found);
             }
         }
+        transitions
+            .sort_by_key(|transition| (self.sets.get(transition.pending).len(), self.sets.get(transition.to).len()));
         Ok(self.transitions.entry((state, letter)).or_insert(transitions.into()).clone())
     }
 }
