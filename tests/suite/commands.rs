@@ -101,6 +101,8 @@ fn limits_leave_a_row_for_every_check() {
 fn many_checks_fit_a_small_address_space() {
     let script = "ulimit -v 700000; quipu check cases/token_ring.lts cases/token_ring.checks -D N=30 --jobs 2";
     Scratch::with_cases().shell(script).exits(1).prints("6 hold, 1 violated");
+    let scratch = Scratch::with("door.lts", DOOR);
+    scratch.shell("ulimit -v 262144; quipu check door.lts").exits(1).prints("4 hold, 1 violated");
 }
 
 #[test]

@@ -90,7 +90,7 @@ impl<'a> Compiler<'a> {
     /// Does work one level further into the recursion.
     pub fn deeper<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         self.depth += 1;
-        let result = work(self);
+        let result = crate::front::syntax::limits::with_deep_stack(|| work(self));
         self.depth -= 1;
         result
     }

@@ -22,16 +22,13 @@ pub const TIME_PER_ROOM: usize = 8;
 /// The bytes of a model or a file of checks.
 pub const TEXT: usize = 16 << 20;
 
-/// Enough for `RECURSION`. Only the pages that are touched take memory.
-const STACK_BYTES: usize = 256 << 20;
+/// Enough for all that [`NESTING`] allows. Only the pages that are touched take memory.
+const STACK_BYTES: usize = 16 << 20;
 
-/// Runs work whose depth only these limits bound, whatever the caller's stack.
-pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T, Diagnostic> + Send) -> Result<T, Diagnostic> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        let thread = thread.map_err(|cause| Diagnostic::error(format!("cannot start a thread: {cause}")))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
+/// Runs work that nests no deeper than [`NESTING`], whatever the caller's stack. Recursion beyond that calls it at
+/// each level: a stack for all of [`RECURSION`] at once would not fit under a cap on the address space.
+pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK_BYTES, 3 * STACK_BYTES, work)
 }
 
 /// The refusal for passing [`COPIED_TERMS`].
