@@ -45,6 +45,11 @@ pub fn fits(more: usize, limit: usize) -> bool {
         && address_space().is_none_or(|cap| reserved.saturating_add(more) <= cap / 4 * 3)
 }
 
+/// The bytes that this process holds, or 0 where the system does not say.
+pub fn in_use() -> usize {
+    memory_stats::memory_stats().map_or(0, |usage| usage.physical_mem)
+}
+
 /// The most bytes that this process has held.
 pub fn peak() -> Option<u64> {
     Some(number_after(&fs::read_to_string("/proc/self/status").ok()?, "VmHWM:")? << 10)

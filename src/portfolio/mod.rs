@@ -19,8 +19,8 @@ pub use options::{Engine, OnProgress, Options, Progress, Stop};
 use plan::Plan;
 use schedule::Limits;
 
-use crate::engine::Ledger;
 pub use crate::engine::{Evidence, Outcome, Value, Verdict};
+use crate::engine::{Ledger, memory};
 use crate::front::Question;
 use crate::model::{Check, Query};
 
@@ -69,7 +69,7 @@ fn decide(checks: Vec<Check>, plan: &Arc<Plan>, options: &Options, time: Duratio
         (check, facts)
     });
     let board = Arc::new(Board::with_facts(checks, options.counterexamples.max(1)).restating());
-    let limits = Limits { time, memory: options.memory, jobs: options.jobs };
+    let limits = Limits { time, memory: options.memory, memory_in_use: memory::in_use, jobs: options.jobs };
     let stop = schedule::run(Arc::clone(&board), plan.teams(&board), limits, || {
         if let Some(report) = &options.progress {
             let settled = (0..total).filter(|&index| !board.is_open(index)).count();

@@ -6,6 +6,7 @@ mod commands;
 mod exports;
 mod flow;
 mod front_end;
+mod layout;
 mod manual;
 mod nets;
 mod pictures;

@@ -30,6 +30,7 @@ pub struct Limits {
     pub time: Duration,
     /// In bytes, for the whole process.
     pub memory: usize,
+    pub memory_in_use: fn() -> usize,
     pub jobs: usize,
 }
 
@@ -54,12 +55,13 @@ pub fn run(board: Arc<Board>, teams: Vec<Team>, limits: Limits, mut watch: impl 
         } else if now >= next_tick {
             next_tick = now + TICK;
             drop(state);
-            let stop = watch();
+            let (stop, in_use) = (watch(), (limits.memory_in_use)());
             state = scheduler.state();
             if let Some(stop) = stop {
                 break stop;
             }
             scheduler.revoke_overdue(&mut state);
+            scheduler.account_for_memory(&mut state, in_use);
             continue;
         }
         scheduler.hand_out(&mut state, false);
@@ -97,6 +99,8 @@ enum Phase {
     Running(Instant),
     /// Neither queued nor holding a permit: it overran, or waits for something else.
     Away,
+    /// It was stopped to free memory, and starts afresh when no other task is left.
+    Deferred,
     Done,
 }
 
@@ -106,6 +110,10 @@ struct Status {
     used: Duration,
     /// Idle cores that it has been lent.
     borrowed: usize,
+    /// By how much the process has grown while it ran, in bytes.
+    grown: isize,
+    /// It is to be deferred, once it has returned.
+    is_hungriest: bool,
     /// Its head start holds the others back.
     leading: bool,
 }
@@ -118,6 +126,9 @@ struct State {
     leaders: usize,
     running: Vec<usize>,
     parked: Vec<usize>,
+    deferred: Vec<usize>,
+    /// The process's bytes at the last tick.
+    in_use: Option<usize>,
 }
 
 struct Scheduler {
@@ -182,8 +193,16 @@ impl Scheduler {
                 granted: Condvar::new(),
             });
         }
-        let state =
-            State { statuses, queue, leaders: head_starts.len(), head_starts, running: Vec::new(), parked: Vec::new() };
+        let state = State {
+            statuses,
+            queue,
+            leaders: head_starts.len(),
+            head_starts,
+            running: Vec::new(),
+            parked: Vec::new(),
+            deferred: Vec::new(),
+            in_use: None,
+        };
         let started = Instant::now();
         Self {
             board,
@@ -297,6 +316,43 @@ impl Scheduler {
         }
     }
 
+    /// Charges the growth since the last tick to those who run. Near the limit it stops the task that
+    /// has taken most, unless that is the only one, so that the others can go on.
+    fn account_for_memory(&self, state: &mut State, in_use: usize) {
+        let growth = in_use.cast_signed() - state.in_use.replace(in_use).unwrap_or(in_use).cast_signed();
+        for &task in &state.running {
+            state.statuses[task].grown += growth / state.running.len().cast_signed();
+        }
+        let under_way = || state.running.iter().chain(&state.parked).copied();
+        if in_use < self.limits.memory / 4 * 3 || under_way().any(|task| state.statuses[task].is_hungriest) {
+            return;
+        }
+        let worth_freeing = (self.limits.memory / 16).cast_signed();
+        let hungriest = under_way().max_by_key(|&task| state.statuses[task].grown);
+        let Some(task) = hungriest.filter(|&task| state.statuses[task].grown > worth_freeing) else { return };
+        if under_way().any(|other| other != task && self.is_wanted(other)) {
+            state.statuses[task].is_hungriest = true;
+            self.slots[task].evicted.store(true, Relaxed);
+            if state.statuses[task].phase == Phase::Parked {
+                // It needs no permit to let go of its memory.
+                state.queue.remove(task);
+                state.parked.retain(|&other| other != task);
+                state.statuses[task].phase = Phase::Away;
+                self.slots[task].granted.notify_all();
+            }
+        }
+    }
+
+    /// Queues a deferred task once it would have all the memory.
+    fn resume_deferred(&self, state: &mut State) {
+        let is_idle = |status: &Status| matches!(status.phase, Phase::Done | Phase::Deferred);
+        if !state.deferred.is_empty() && state.statuses.iter().all(is_idle) {
+            let task = state.deferred.remove(0);
+            state.statuses[task].phase = Phase::Fresh;
+            state.queue.push(task, state.statuses[task].used);
+        }
+    }
+
     fn held_since(&self, state: &State, task: usize) -> u64 {
         if let Phase::Running(since) = state.statuses[task].phase { self.clock(since) } else { 0 }
     }
@@ -305,6 +361,7 @@ impl Scheduler {
     /// thread to run, which saves starting another.
     fn hand_out(self: &Arc<Self>, state: &mut State, can_run_one: bool) -> Option<usize> {
         let mut kept = None;
+        self.resume_deferred(state);
         while self.idle(state) > 0 && !self.over.load(Relaxed) {
             let next = if state.leaders > 0 { state.head_starts.pop_front() } else { state.queue.pop() };
             let Some(mut task) = next else { break };
@@ -380,7 +437,13 @@ impl Scheduler {
             }
             let mut state = self.state();
             self.retire(&mut state, task);
-            if self.slots[task].evicted.swap(false, Relaxed) && returned.is_ok() {
+            let is_evicted = self.slots[task].evicted.swap(false, Relaxed) && returned.is_ok();
+            let status = &mut state.statuses[task];
+            status.grown = 0;
+            if std::mem::take(&mut status.is_hungriest) && is_evicted {
+                status.phase = Phase::Deferred;
+                state.deferred.push(task);
+            } else if is_evicted {
                 state.statuses[task].phase = Phase::Fresh;
                 let used = state.statuses[task].used;
                 state.queue.push(task, used);

@@ -12,7 +12,7 @@ use crate::portfolio::Board;
 use crate::portfolio::options::{Options, Stop};
 use crate::portfolio::schedule::{self, Limits, Task, Team};
 
-const AMPLE: Limits = Limits { time: Duration::from_secs(600), memory: usize::MAX, jobs: 1 };
+const AMPLE: Limits = Limits { time: Duration::from_secs(600), memory: usize::MAX, memory_in_use: || 0, jobs: 1 };
 
 fn board(size: usize) -> Arc<Board> {
     let network = Arc::new(Network::new(Vec::new(), Vec::new(), Vec::new()));
@@ -142,4 +142,31 @@ fn a_panic_is_the_cause_of_unknown() {
     let board = board(1);
     assert_eq!(run(&board, vec![task(0, |_| panic!("index {} is out of range", 7))], AMPLE), Stop::Finished);
     assert_eq!(board.outcome(0, None).note, "the test failed, please report it: index 7 is out of range");
+}
+
+#[test]
+fn near_the_memory_limit_the_hungriest_task_waits_for_the_others() {
+    static HELD: AtomicUsize = AtomicUsize::new(0);
+    let (board, starts, was_stopped) = (board(1), Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+    let (closing, counted, stopped) = (board.clone(), starts.clone(), was_stopped.clone());
+    let hungry = task(0, move |budget| {
+        if counted.fetch_add(1, SeqCst) > 0 {
+            return close(&closing, 0);
+        }
+        while budget.proceed() {
+            HELD.fetch_add(10, SeqCst);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        HELD.store(0, SeqCst);
+        stopped.store(true, SeqCst);
+    });
+    let modest = task(0, move |budget| {
+        while !was_stopped.load(SeqCst) && budget.proceed() {
+            budget.aside(|| std::thread::sleep(Duration::from_millis(20)));
+        }
+    });
+    let teams = vec![Team { weight: 1, handicap: Duration::ZERO, tasks: vec![hungry, modest] }];
+    let limits = Limits { memory: 1000, memory_in_use: || HELD.load(SeqCst), ..AMPLE };
+    assert_eq!(schedule::run(board.clone(), teams, limits, || None), Stop::Finished);
+    assert_eq!((starts.load(SeqCst), board.is_open(0)), (2, false));
 }
