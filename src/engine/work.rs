@@ -7,6 +7,9 @@ use std::time::Duration;
 pub enum Method {
     Flow,
     Reach,
+    Symbolic,
+    Induction,
+    Dataflow,
 }
 
 impl Method {
@@ -15,6 +18,9 @@ impl Method {
         match self {
             Self::Flow => "flow",
             Self::Reach => "reach",
+            Self::Symbolic => "symbolic",
+            Self::Induction => "induction",
+            Self::Dataflow => "dataflow",
         }
     }
 
@@ -23,6 +29,9 @@ impl Method {
         match self {
             Self::Flow => "STATE_EQUATIONS",
             Self::Reach => "EXPLICIT",
+            Self::Symbolic => "DECISION_DIAGRAMS",
+            Self::Induction => "SAT_SMT",
+            Self::Dataflow => "ABSTRACTIONS",
         }
     }
 }
