@@ -49,8 +49,11 @@ impl Tally {
         *self.0.entry(what.into()).or_default() += 1;
     }
 
-    /// Guards against a test that passes because it compares too little.
+    /// Guards against a test that passes because it compares too little. The shares are for the usual mix of features.
     pub fn demand(&self, part: &str, percent: usize, whole: &str) {
+        if setting::<String>("QUIPU_FEATURES").is_some() {
+            return;
+        }
         let count = |what| self.0.get(what).copied().unwrap_or(0);
         assert!(
             count(part) > 0 && count(part) * 100 >= count(whole) * percent,

@@ -8,7 +8,7 @@ use super::model::labels_of;
 use super::{Tape, Tapes};
 use crate::print;
 use crate::reference::component::Component;
-use crate::reference::labels::{is_hidden, matches};
+use crate::reference::labels::{begins, is_hidden, matches};
 use crate::reference::system::System;
 use crate::reference::{MOST_COPIES, Unspecified, sample};
 use crate::syntax::*;
@@ -40,7 +40,12 @@ fn levels(system: &System, may_name_minimised: bool) -> Vec<Term> {
             names.extend(owners.map(|owner| StateName { owner, state: state.clone() }));
         }
     }
-    let states = names.into_iter().filter(|name| !lost.contains(&name.state)).sorted().dedup().map(Term::At);
+    let states = names
+        .into_iter()
+        .filter(|name| !lost.iter().any(|lost| begins(lost, &name.state)))
+        .sorted()
+        .dedup()
+        .map(Term::At);
     let mut stores = Vec::new();
     for component in &system.components {
         stores.push(match component {

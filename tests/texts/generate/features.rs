@@ -23,11 +23,11 @@ const FEATURES: &[(&str, usize)] = &[
     ("channels", 0),
     ("broadcast", 0),
     ("idle", 0),
-    ("families", 0),
-    ("each", 0),
-    ("chosen", 0),
-    ("lemmas", 0),
-    ("matches", 0),
+    ("families", 30),
+    ("each", 50),
+    ("chosen", 30),
+    ("lemmas", 30),
+    ("matches", 40),
     ("live", 0),
 ];
 

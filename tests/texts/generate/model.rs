@@ -52,21 +52,19 @@ impl Writer<'_> {
         if self.tape.chance(30) { self.decorate(part, false) } else { part }
     }
 
-    /// Whether it has a counter, and so is no finite automaton.
+    /// Whether it has a counter or copies, which cannot be built into one automaton.
     fn is_counting(&self, part: &Part) -> bool {
         match part {
             Part::Process(..) => false,
-            Part::Counter(_) | Part::Channel(_) => true,
+            Part::Counter(_) | Part::Channel(_) | Part::Copies(..) => true,
             Part::Composite(name) => {
                 let composite = self.text.composites.iter().find(|composite| composite.name == *name).unwrap();
                 composite.parts.iter().any(|part| self.is_counting(part))
             }
             Part::Parallel(parts) => parts.iter().any(|part| self.is_counting(part)),
-            Part::Labelled(_, part)
-            | Part::Shared(_, part)
-            | Part::Relabelled(part, _)
-            | Part::Forall(part)
-            | Part::Copies(_, part) => self.is_counting(part),
+            Part::Labelled(_, part) | Part::Shared(_, part) | Part::Relabelled(part, _) | Part::Forall(part) => {
+                self.is_counting(part)
+            }
         }
     }
 
@@ -141,7 +139,7 @@ pub fn model(tapes: &Tapes) -> Result<Text, Unspecified> {
     let labels = labels_of(&text)?;
     if features.has("channels") {
         let channel = writer(&tapes.declarations[80..], features, &text).channel();
-        add_channel(&mut text, channel)?;
+        add_channel(&mut text, channel, Tape(tapes.declarations[90..].iter()).chance(80))?;
     }
     if ["counters", "weights", "resets"].iter().any(|name| features.has(name)) && !labels.is_empty() {
         let counter = writer(&tapes.declarations[14..], features, &text).counter("Pool", &labels);
@@ -151,8 +149,8 @@ pub fn model(tapes: &Tapes) -> Result<Text, Unspecified> {
     Ok(text)
 }
 
-/// Adds it to the target, with a process for the messages that nobody else gets.
-fn add_channel(text: &mut Text, channel: Channel) -> Result<(), Unspecified> {
+/// Adds it to the target, perhaps with a process for the messages that nobody else gets.
+fn add_channel(text: &mut Text, channel: Channel, has_sink: bool) -> Result<(), Unspecified> {
     let events = sample(text)?.root.alphabet;
     let mut branches = Vec::new();
     for message in events.iter().filter_map(|event| event.strip_prefix(channel.put)) {
@@ -164,7 +162,7 @@ fn add_channel(text: &mut Text, channel: Channel) -> Result<(), Unspecified> {
             ));
         }
     }
-    if !branches.is_empty() {
+    if has_sink && !branches.is_empty() {
         let (modifier, parameter, locals, extension, relabelling, hiding) = <_>::default();
         let body = Body::Choice(branches);
         text.processes.push(Process {

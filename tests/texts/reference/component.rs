@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::labels::begins;
 use super::process::{Arc, Automaton, Indices, Kind, apply};
 use crate::syntax::*;
 
@@ -98,7 +99,7 @@ pub fn term(components: &[Component], ignored: &[usize], term: &Term, state: &St
     let share = |index: usize| match (term, &components[index], &state[index]) {
         (Term::At(name), Component::Process(process), &Cell::At(local)) => {
             let is_owner = name.owner.is_none_or(|owner| process.name == owner || process.prefixes == [owner]);
-            i64::from(is_owner && process.automaton.states[local].names.contains(&name.state))
+            i64::from(is_owner && process.automaton.states[local].names.iter().any(|own| begins(own, &name.state)))
         }
         (Term::Tokens(name), Component::Counter(counter), &Cell::Number(tokens)) if counter.name == *name => tokens,
         (Term::Tokens(name), Component::Channel(channel, _), Cell::Messages(all)) if channel.name == *name => {

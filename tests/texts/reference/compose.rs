@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Unspecified;
 use super::component::{Cell, Component, Instance, State, initial};
-use super::labels::{begins, hides, is_hidden, relabel};
+use super::labels::{begins, hides, is_hidden, matches, relabel};
 use super::process::{Arc, Automaton, Indices, Kind, LocalState, automaton, bind, number, value};
 use super::system::{Listener, Node, Operator, System};
 use crate::syntax::*;
@@ -74,7 +74,7 @@ pub fn system(text: &Text, sizes: &Indices) -> Result<System, Unspecified> {
 fn counts(test: &Expr, state: &Label) -> bool {
     match test {
         Expr::Compare(comparison) => {
-            comparison.sum.iter().any(|(_, term)| matches!(term, Term::At(name) if name.state == *state))
+            comparison.sum.iter().any(|(_, term)| matches!(term, Term::At(name) if begins(state, &name.state)))
         }
         Expr::Not(inner) => counts(inner, state),
         Expr::Binary(left, _, right) => counts(left, state) || counts(right, state),
@@ -161,12 +161,12 @@ impl Builder<'_> {
 
     fn add_process(&mut self, name: Name, prefixes: &[Name], mut automaton: Automaton) -> Result<Node, Unspecified> {
         for state in &mut automaton.states {
-            state.is_end |= state.names.iter().any(|name| self.text.idle.contains(name));
+            state.is_end |= state.names.iter().any(|name| matches(name, &self.text.idle));
         }
         let alphabet = automaton.alphabet.clone();
         self.lost.extend(automaton.spliced.clone());
         self.has_plain_states &= !automaton.has_end() && automaton.spliced.is_empty();
-        self.has_plain_states &= automaton.states.iter().all(|state| state.names.len() < 2 && !state.arcs.is_empty());
+
         self.add(
             Component::Process(Instance {
                 name,
@@ -222,9 +222,7 @@ impl Builder<'_> {
             events.iter().filter(move |event| begins(event, label)).map(move |event| event[label.len()..].to_string())
         };
         let messages = after(channel.put).collect_vec();
-        if !messages.iter().all(|message| after(channel.get).contains(message)) {
-            return Err("a message that nobody can get");
-        }
+
         let mut alphabet: BTreeSet<_> = after(channel.get).map(|message| format!("{}{message}", channel.get)).collect();
         for label in [channel.put].iter().chain(&channel.lose) {
             alphabet.extend(messages.iter().map(|message| format!("{label}{message}")));
@@ -254,6 +252,8 @@ impl Builder<'_> {
                 let process = self.text.process(name);
                 let argument = argument.as_ref().map(|argument| value(argument, &context.indices));
                 let mut automaton = automaton(self.text, process, argument)?;
+                self.has_plain_states &=
+                    automaton.states.iter().all(|state| state.names.len() < 2 && !state.arcs.is_empty());
                 let mut modifier = process.modifier;
                 if modifier.take_if(|modifier| *modifier == Modifier::Property).is_some() {
                     automaton.complete()?;
