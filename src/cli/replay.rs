@@ -1,7 +1,6 @@
 //! `quipu replay`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Instant;
 
 use clap::Args;
@@ -56,7 +55,7 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
 }
 
 fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Failure> {
-    let network = design.model().network();
+    let network = &design.model().replayed_network();
     let source = match &arguments.trace_file {
         Some(path) => Source::read(path)?,
         None => Source::new("--trace", arguments.trace.clone().unwrap_or_default()),
@@ -117,7 +116,7 @@ fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Fa
 
 /// A check that asks nothing, and watches the sums.
 fn watching(design: &Design, sums: &[String]) -> Result<Question, Diagnostic> {
-    let mut check = Question::new("replay", Arc::clone(design.model().network()), Query::error_free());
+    let mut check = Question::new("replay", design.model().replayed_network(), Query::error_free());
     for sum in sums {
         for asked in design.checks(&Questions::of([format!("max {sum}")]))? {
             if let Query::Bound(bound) = asked.query {

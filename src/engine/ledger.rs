@@ -1,6 +1,6 @@
 //! Where a strategy hands in what it finds.
 
-use super::Work;
+use super::{Evidence, Work};
 use crate::kernel::proof::{Certificate, Rejection};
 use crate::model::trace::{ReplayError, Witness};
 use crate::model::{Check, Query};
@@ -48,6 +48,11 @@ pub trait Ledger: Sync {
     /// Reports the truth of a temporal query from a run that has been replayed against an equivalent one.
     fn shown(&self, index: usize, holds: bool, run: Witness, work: Work) {
         self.decided(index, holds, Some(run), work);
+    }
+
+    /// Reports the truth of a global property, which rests on the answers to sub-questions, with a note for the user.
+    fn concluded(&self, index: usize, holds: bool, _: Evidence, run: Option<Witness>, _note: String, work: Work) {
+        self.decided(index, holds, run, work);
     }
 
     /// Offers other strategies a simpler formula that has been proved equivalent.

@@ -4,6 +4,7 @@ pub mod backward;
 pub mod explicit;
 pub mod flow;
 pub mod formulas;
+pub mod global;
 pub mod instances;
 pub mod reduce;
 pub mod replay;

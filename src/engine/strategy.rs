@@ -10,6 +10,11 @@ pub trait Strategy: Send + Sync {
 
     fn takes(&self, check: &Check) -> Fit;
 
+    /// A global property is offered only to a strategy that asks for it.
+    fn takes_global_properties(&self) -> bool {
+        false
+    }
+
     /// Whether it is right for networks with this feature. Answer by an exhaustive `match`.
     fn supports(&self, feature: Feature) -> bool;
 

@@ -2,10 +2,12 @@
 
 pub mod fsp;
 pub mod load;
+pub mod net;
 pub mod pnml;
 pub mod property;
 mod question;
 pub mod source;
+pub mod spec;
 mod syntax;
 
 pub use question::Question;

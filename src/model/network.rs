@@ -126,6 +126,15 @@ impl Network {
         network
     }
 
+    /// The same network, with these tokens in its counters at the start.
+    pub fn with_tokens(&self, tokens: &[i64]) -> Self {
+        let mut network = self.clone();
+        for (counter, &initial) in network.counters.iter_mut().zip(tokens) {
+            counter.initial = initial;
+        }
+        network
+    }
+
     /// The tokens at the start. A parameter that is not given has its least value.
     pub fn initial_tokens(&self, values: &[(PlaceId, i64)]) -> Vec<i64> {
         let mut tokens: Vec<_> = self.counters.iter().map(|counter| counter.initial).collect();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Condition, Ctl, EventId, EventSet, Feature, Linear, LtlQuery, Network, Progress};
+use super::{Condition, Ctl, EventId, EventSet, Feature, Global, Linear, LtlQuery, Network, Progress};
 
 /// A stretch of a run: any number of steps, then one of `last` if that is given.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,6 +97,7 @@ pub enum Query {
     Progress(Progress),
     Ltl(LtlQuery),
     Ctl(Ctl),
+    Global(Global),
 }
 
 impl Query {
@@ -105,7 +106,7 @@ impl Query {
         match self {
             Self::Never(scenarios) => scenarios,
             Self::Possibly(scenario) | Self::Bound(Bound { scenario, .. }) => std::slice::from_ref(scenario),
-            Self::Progress(_) | Self::Ltl(_) | Self::Ctl(_) => &[],
+            Self::Progress(_) | Self::Ltl(_) | Self::Ctl(_) | Self::Global(_) => &[],
         }
     }
 

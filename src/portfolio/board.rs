@@ -226,6 +226,11 @@ impl Ledger for Board {
         self.settle(index, Truth { holds, evidence: Evidence::Trace, proof: None }, Some(run), work);
     }
 
+    fn concluded(&self, index: usize, holds: bool, evidence: Evidence, run: Option<Witness>, note: String, work: Work) {
+        self.rows[index].findings().explanation = note;
+        self.settle(index, Truth { holds, evidence, proof: None }, run, work);
+    }
+
     fn revise(&self, index: usize, query: Query) {
         let row = &self.rows[index];
         if let Some(slot) = row.revisions.iter().find(|slot| slot.get().is_none()) {

@@ -34,6 +34,8 @@ pub struct Findings {
     pub truth: Option<Truth>,
     /// Two findings disagree, or one failed its replay after a complete search.
     pub fault: Option<String>,
+    /// What the strategy that found the truth says about it.
+    pub explanation: String,
     pub work: Option<Work>,
     /// Strategies that failed, or that lack something that the check needs.
     pub notes: Vec<String>,
@@ -82,6 +84,7 @@ impl Findings {
         };
         outcome.verdict = if holds { Verdict::Holds } else { Verdict::Violated };
         outcome.evidence = Some(evidence);
+        outcome.note = self.explanation.clone();
         outcome.certificate = match (&self.truth, &self.limit) {
             (Some(Truth { proof, .. }), _) | (None, Some(Limit { proof, .. })) => proof.clone(),
             (None, None) => None,

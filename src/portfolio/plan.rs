@@ -7,9 +7,9 @@ use super::schedule::{Task, Team};
 use super::{Board, Engine, Options};
 use crate::engine::{
     Budget, Context, FactBase, Fit, Ledger, Means, OnStates, Outcome, Portfolio, Strategy, backward, explicit, flow,
-    formulas, instances, reduce, walk,
+    formulas, global, instances, reduce, walk,
 };
-use crate::model::Check;
+use crate::model::{Check, Query};
 
 /// The looks at the clock for which the search runs alone, so that small models get shortest traces.
 const HEAD_START: u32 = 2;
@@ -31,6 +31,7 @@ fn strategies(options: &Options) -> Vec<Entry> {
         Entry::new(OnStates(explicit::Search), Reach).weight(2).delay(4).answers(Means::Search),
         Entry::new(OnStates(reduce::ReducedSearch), Reach).weight(2).delay(4),
         Entry::new(OnStates(backward::Backward), Reach).weight(2).delay(2),
+        Entry::new(global::GlobalProperties, Auto).weight(4),
         Entry::new(instances::Instances, Auto).weight(1).delay(4),
     ]
 }
@@ -108,6 +109,9 @@ impl Plan {
 }
 
 fn fit(strategy: &dyn Strategy, check: &Check) -> Fit {
+    if matches!(check.query, Query::Global(_)) && !strategy.takes_global_properties() {
+        return Fit::No;
+    }
     let fit = strategy.takes(check);
     if fit == Fit::Yes
         && let Some(feature) = check.features().into_iter().find(|&feature| !strategy.supports(feature))

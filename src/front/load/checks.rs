@@ -67,7 +67,8 @@ impl Model {
                     declared.push(named_apart(check, statement, &mut names)?);
                 }
             }
-            let typed = if standard { STANDARD.to_vec() } else { properties.iter().map(String::as_str).collect() };
+            let typed =
+                if standard { self.standard().to_vec() } else { properties.iter().map(String::as_str).collect() };
             let typed = typed.into_iter().filter(|&text| names.insert(text.into()));
             let typed: Vec<_> = typed.map(|text| builder.parse(text.into(), &Source::new("-p", text))).try_collect()?;
             checks.extend(if standard { chain(typed, declared) } else { chain(declared, typed) });
@@ -75,8 +76,22 @@ impl Model {
                 let error = sources[0].span(0..0).error("this file has no check");
                 return Err(error.hint("a check looks like `check Safe = always count(a) <= 3`"));
             }
+            // Only `sound` gives a workflow net its token.
+            if self.net.as_ref().is_some_and(|net| net.has_no_tokens() && net.is_workflow_at_start())
+                && let Some(check) = checks.iter_mut().find(|check| Arc::ptr_eq(&check.network, &self.network))
+            {
+                check.warnings.push(super::no_tokens());
+            }
             Ok(checks)
         })
+    }
+
+    fn standard(&self) -> &'static [&'static str] {
+        match &self.net {
+            Some(net) if net.targets.is_some() => &["safe"],
+            Some(net) if net.is_workflow_at_start() => &["sound"],
+            _ => &STANDARD,
+        }
     }
 
     fn contest_checks(&self, path: &Path) -> Read<Vec<Question>> {

@@ -8,16 +8,17 @@ mod names;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use itertools::{Either, Itertools};
+use itertools::Itertools;
 
 pub use names::check_names;
 
 use crate::front::fsp::scope::Scope;
 use crate::front::fsp::{Detail, Program};
-use crate::front::pnml::{self, Net, Node};
+use crate::front::net::{Net, Workflow};
 use crate::front::property::{Environment, Statement, Symbols, Vocabulary, compile};
 use crate::front::source::{Diagnostic, Source, read_bytes};
 use crate::front::syntax::limits::with_deep_stack;
+use crate::front::{pnml, spec};
 use crate::model::Network;
 
 /// Which instance of a model to take.
@@ -36,7 +37,7 @@ pub struct Model {
     hidden: Option<Network>,
     warnings: Vec<Diagnostic>,
     statements: Vec<Statement>,
-    net: Option<Net>,
+    net: Option<Arc<Net>>,
     names: Mutex<Names>,
 }
 
@@ -48,19 +49,25 @@ struct Names {
 }
 
 impl Model {
-    /// Reads a net if the name ends in `.pnml`, and otherwise FSP.
+    /// Reads a net in PNML, a `.spec` file or FSP. The text decides, unless the name does.
     pub fn open(path: impl AsRef<Path>, selection: &Selection) -> Result<Self, Diagnostic> {
         let path = path.as_ref();
-        if has_extension(path, "pnml") {
-            return Self::of_net(&path.display().to_string(), &pnml::decode(&read_bytes(path)?), selection);
+        if ["pnml", "tapn", "xml"].iter().any(|extension| has_extension(path, extension)) {
+            return Self::of_pnml(&path.display().to_string(), &pnml::decode(&read_bytes(path)?), selection);
+        }
+        if has_extension(path, "spec") {
+            return Self::of_net(spec::read(&Source::read(path)?)?, selection);
         }
         Self::from_source(Source::read(path)?, selection)
     }
 
-    /// Compiles a text: a net if it is XML, and otherwise FSP.
+    /// Compiles a text: PNML if it is XML, a `.spec` file if it begins with `vars`, and otherwise FSP.
     pub fn from_source(source: Source, selection: &Selection) -> Result<Self, Diagnostic> {
         if source.text().trim_start().starts_with('<') {
-            return Self::of_net(source.name(), source.text(), selection);
+            return Self::of_pnml(source.name(), source.text(), selection);
+        }
+        if spec::is_spec(&source) {
+            return Self::of_net(spec::read(&source)?, selection);
         }
         with_deep_stack(|| Self::of_processes(&source, selection))
     }
@@ -83,8 +90,18 @@ impl Model {
         Ok(Self { target: name, network, hidden, warnings, statements, net: None, names })
     }
 
-    fn of_net(file: &str, text: &str, selection: &Selection) -> Result<Self, Diagnostic> {
-        let net = pnml::read(file, text, selection.target.as_deref())?;
+    fn of_pnml(file: &str, text: &str, selection: &Selection) -> Result<Self, Diagnostic> {
+        Self::of_net(pnml::read(file, text, selection.target.as_deref())?, selection)
+    }
+
+    fn of_net(net: Net, selection: &Selection) -> Result<Self, Diagnostic> {
+        let mut warnings = net.warnings.clone();
+        if net.has_no_tokens() && !net.is_workflow_at_start() {
+            warnings.push(no_tokens());
+        }
+        if let Some(target) = selection.target.as_ref().filter(|&target| *target != net.id) {
+            return Err(Diagnostic::error(format!("-t {target}: this file has one model, and it has no name")));
+        }
         let mut scope = Scope::default();
         scope.literal_names = true;
         defines::refuse_unknown(&selection.defines, &[], &scope)?;
@@ -92,9 +109,9 @@ impl Model {
             target: net.id.clone(),
             network: net.network.clone(),
             hidden: None,
-            warnings: Vec::new(),
+            warnings,
             statements: Vec::new(),
-            net: Some(net),
+            net: Some(Arc::new(net)),
             names: Mutex::new(Names { scope, vocabulary: None }),
         })
     }
@@ -118,14 +135,20 @@ impl Model {
         &self.warnings
     }
 
-    fn net_vocabulary(&self, scope: &mut Scope) -> Vocabulary {
-        let (events, places): (Vec<_>, Vec<_>) =
-            self.net.iter().flat_map(Net::aliases).partition_map(|(name, node)| match node {
-                Node::Transition(event) => Either::Left((name, event)),
-                Node::Place(place) => Either::Right((name, place)),
-            });
-        Vocabulary::of_net(self.network.clone(), &events, &places, &mut scope.labels)
+    /// The network that typed traces are followed in. A workflow net with no tokens starts as it does for `sound`.
+    pub fn replayed_network(&self) -> Arc<Network> {
+        let unmarked = self.net.as_ref().filter(|net| net.has_no_tokens());
+        let workflow = unmarked.and_then(|net| Workflow::of(&net.network).ok());
+        workflow.map_or(Arc::clone(&self.network), |workflow| Arc::new(workflow.started(&self.network)))
     }
+
+    fn net_vocabulary(&self, scope: &mut Scope) -> Vocabulary {
+        Vocabulary::of_net(self.net.as_ref().expect("processes have their vocabulary"), &mut scope.labels)
+    }
+}
+
+fn no_tokens() -> Diagnostic {
+    Diagnostic::warning("this net has no tokens").hint("give a place an <initialMarking>")
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

@@ -16,6 +16,9 @@ use crate::front::syntax::limits::with_deep_stack;
 /// checks. A property file that cannot be read stands under its own name.
 pub fn check_names(model: &Path, files: &[PathBuf], properties: &[String]) -> Vec<String> {
     if files.is_empty() && properties.is_empty() {
+        if has_extension(model, "spec") {
+            return vec!["safe".into()];
+        }
         return chain(STANDARD.map(String::from), declared_in(model).unwrap_or_default()).collect();
     }
     let declared = files.iter().flat_map(|path| declared_in(path).unwrap_or_else(|| vec![path.display().to_string()]));

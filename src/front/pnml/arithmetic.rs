@@ -1,6 +1,7 @@
 //! The numbers in the contest's formulas, kept exact and linear.
 
-use super::xml::{Element, Fault, NUMBER_LIMIT, Read};
+use super::xml::{Element, Fault, Read};
+use crate::front::net::NUMBER_LIMIT;
 use crate::model::{Condition, Linear};
 
 /// What `Linear` promises engines.

@@ -1,14 +1,16 @@
 //! Resolves a net's ids and turns it into a network.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::parts::{self, ArcKind, Final, Parts, Reference, unsupported};
-use super::xml::{Element, Fault, NUMBER_LIMIT, Read};
+use super::xml::{Element, Fault, Read};
 use super::{Net, Node, names};
-use crate::model::{Condition, Counter, Effect, Event, EventId, EventSet, Linear, Network, PlaceId};
+use crate::front::net::{NUMBER_LIMIT, within};
+use crate::model::{Condition, Counter, Effect, Event, EventId, EventSet, Linear, Network, PlaceId, Transfer};
+
+/// The most comparisons that the guards for priorities may have in all.
+const MOST_GUARDS: usize = 5_000_000;
 
 type Nodes = FxHashMap<Box<str>, Node>;
 
@@ -38,22 +40,36 @@ pub(super) fn net(parts: &Parts) -> Read<Net> {
 
     let counters = place_names.into_iter().zip(&parts.places);
     let counters = counters.map(|(name, place)| Counter { name, initial: place.initial }).collect();
-    let events = event_names.into_iter().zip(effects(parts, &nodes)?);
-    let events = events.map(|(name, effects)| Event { name, effects, ..Event::default() }).collect();
+    let mut events = event_names.into_iter().map(|name| Event { name, ..Event::default() }).collect_vec();
+    add_arcs(&mut events, parts, &nodes)?;
+    let preferred = add_priorities(&mut events, parts)?;
     let mut network = Network::new(events, Vec::new(), counters);
-    network.preferred = preferred(parts)?;
+    network.preferred = preferred;
     let endings = parts.final_markings.iter().map(|marking| exactly(marking, &nodes, parts.places.len()));
     network.termination = Condition::any(endings.collect::<Read<Vec<_>>>()?);
-    Ok(Net { id: parts.id.clone(), network: Arc::new(network), warnings: Vec::new(), nodes, respelled })
+    Ok(Net { nodes, respelled, ..Net::new(parts.id.clone(), network) })
 }
 
-fn preferred(parts: &Parts) -> Read<EventSet> {
-    let priorities = || parts.transitions.iter().map(|transition| transition.priority);
-    match priorities().dedup().sorted().dedup().collect_vec()[..] {
-        [] | [_] => Ok(EventSet::default()),
-        [_, high] => Ok(priorities().positions(|own| own == high).map(EventId::new).collect()),
-        _ => Err(unsupported(&parts.transitions[0].node.element, "nets with more than two priorities")),
+/// Returns the events of the highest priority, if there are others. Each event below the second highest gets a guard.
+fn add_priorities(events: &mut [Event], parts: &Parts) -> Read<EventSet> {
+    if parts.transitions.iter().map(|transition| transition.priority).all_equal() {
+        return Ok(EventSet::default());
     }
+    let levels = (0..events.len()).into_group_map_by(|&event| parts.transitions[event].priority);
+    let mut levels = levels.into_iter().sorted_unstable().rev().map(|(_, level)| level);
+    let preferred = levels.next().into_iter().flatten().map(EventId::new).collect();
+    let (mut none_higher, mut size) = (Condition::TRUE, 0);
+    for level in levels {
+        size += level.len() * none_higher.atoms().count();
+        if size > MOST_GUARDS {
+            let element = &parts.transitions[level[0]].node.element;
+            return Err(element.fault("the priorities of this net are past the limit of 5 million comparisons"));
+        }
+        level.iter().for_each(|&event| events[event].guard = none_higher.clone());
+        let waits = level.iter().map(|&event| !Condition::all(events[event].effects.iter().map(within)));
+        none_higher = Condition::all([none_higher].into_iter().chain(waits));
+    }
+    Ok(preferred)
 }
 
 fn declare(nodes: &mut Nodes, element: &Element, id: &str, node: Node) -> Read<()> {
@@ -98,9 +114,10 @@ struct Bundle {
     given: i64,
     read: i64,
     at_most: Option<i64>,
+    is_reset: bool,
 }
 
-fn effects(parts: &Parts, nodes: &Nodes) -> Read<Vec<Vec<Effect>>> {
+fn add_arcs(events: &mut [Event], parts: &Parts, nodes: &Nodes) -> Read<()> {
     let mut links = Vec::with_capacity(parts.arcs.len());
     for arc in &parts.arcs {
         links.push(match (find(nodes, &arc.element, &arc.source)?, find(nodes, &arc.element, &arc.target)?) {
@@ -116,7 +133,6 @@ fn effects(parts: &Parts, nodes: &Nodes) -> Read<Vec<Vec<Effect>>> {
         });
     }
     links.sort_unstable_by_key(|&(event, place, ..)| u64::from(event.0) << 32 | u64::from(place.0));
-    let mut effects = vec![Vec::new(); parts.transitions.len()];
     for parallel in links.chunk_by(|one, other| (one.0, one.1) == (other.0, other.1)) {
         let (event, counter, ..) = parallel[0];
         let mut bundle = Bundle::default();
@@ -127,15 +143,18 @@ fn effects(parts: &Parts, nodes: &Nodes) -> Read<Vec<Vec<Effect>>> {
                 ArcKind::Read => bundle.read = bundle.read.max(arc.weight),
                 ArcKind::Inhibitor => bundle.limit(arc.weight - 1),
                 ArcKind::ZeroTest => bundle.limit(0),
-                ArcKind::Reset => return Err(unsupported(&arc.element, "reset arcs")),
+                ArcKind::Reset => bundle.is_reset = true,
             }
             if bundle.taken.max(bundle.given) > NUMBER_LIMIT {
                 return Err(arc.element.too_large());
             }
         }
-        effects[event.index()].push(bundle.effect(counter, parts.places[counter.index()].capacity));
+        if bundle.is_reset {
+            events[event.index()].transfers.push(Transfer { place: counter, sources: Vec::new() });
+        }
+        events[event.index()].effects.push(bundle.effect(counter, parts.places[counter.index()].capacity));
     }
-    Ok(effects)
+    Ok(())
 }
 
 impl Bundle {
@@ -143,10 +162,11 @@ impl Bundle {
         self.at_most = Some(self.at_most.map_or(most, |known| known.min(most)));
     }
 
+    /// A transition takes its tokens, then empties a place that it resets, and then gives.
     fn effect(mut self, counter: PlaceId, capacity: i64) -> Effect {
-        let change = self.given - self.taken;
+        let change = if self.is_reset { self.given } else { self.given - self.taken };
         let mut at_least = self.taken.max(self.read);
-        if capacity > 0 && change > 0 {
+        if capacity > 0 && change > 0 && (!self.is_reset || change > capacity) {
             self.limit((capacity - change).max(0));
             // More than fits even an empty place: the guard must allow no value.
             at_least = at_least.max(i64::from(change > capacity));

@@ -146,7 +146,7 @@ impl<'a, 'b> Reader<'a, 'b> {
                     Condition::Enabled(events.into_iter().collect())
                 });
             }
-            "deadlock" => return self.cursor.skip().map(|()| Condition::Stuck),
+            "deadlock" => return self.cursor.skip().map(|()| self.stuck()),
             "true" | "false" => return self.cursor.skip().map(|()| Condition::constant(element.name == "true")),
             other => return Err(element.fault(format!("<{other}> is not supported as a formula"))),
         };
@@ -156,6 +156,16 @@ impl<'a, 'b> Reader<'a, 'b> {
         let high = greatest.map(|greatest| difference.at_least(greatest + 1, &element).map(|above| !above));
         let within = Condition::all(low.into_iter().chain(high).collect::<Read<Vec<_>>>()?);
         Ok(if element.name == "integer-ne" { !within } else { within })
+    }
+
+    /// In the text that a certificate stores, the word `stuck` would mean a transition of that name.
+    fn stuck(&self) -> Condition {
+        let mut names = self.net.names().chain(self.net.aliases());
+        if names.any(|(name, node)| matches!(node, Node::Transition(_)) && name.split('.').next() == Some("stuck")) {
+            !Condition::Enabled(self.net.network.event_ids().collect())
+        } else {
+            Condition::Stuck
+        }
     }
 
     fn number(&mut self, element: Element<'a>) -> Read<Number> {

@@ -14,49 +14,11 @@ mod tapaal;
 mod tests;
 mod xml;
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
-
 pub use xml::decode;
 
 use crate::front::Question;
+use crate::front::net::{Net, Node};
 use crate::front::source::Diagnostic;
-use crate::model::{EventId, Network, PlaceId};
-
-/// A place or a transition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Node {
-    Place(PlaceId),
-    Transition(EventId),
-}
-
-/// A net as a network of counters.
-#[derive(Debug)]
-pub struct Net {
-    pub id: String,
-    pub network: Arc<Network>,
-    pub warnings: Vec<Diagnostic>,
-    /// By id, those of reference nodes included.
-    nodes: FxHashMap<Box<str>, Node>,
-    /// The names that the network spells otherwise, and that stand for one node of their kind.
-    respelled: Vec<(String, Node)>,
-}
-
-impl Net {
-    /// The nodes under their names in the network.
-    fn names(&self) -> impl Iterator<Item = (&str, Node)> {
-        let places = self.network.counters().iter().enumerate();
-        let places = places.map(|(index, counter)| (counter.name.as_str(), Node::Place(PlaceId::new(index))));
-        places.chain(self.network.event_ids().map(|id| (self.network.event(id).name.as_str(), Node::Transition(id))))
-    }
-
-    /// What else a user may call the nodes, beside their names in the network.
-    pub fn aliases(&self) -> impl Iterator<Item = (&str, Node)> {
-        let ids = self.nodes.iter().map(|(id, &node)| (&**id, node));
-        ids.chain(self.respelled.iter().map(|(name, node)| (name.as_str(), *node)))
-    }
-}
 
 /// Reads a PNML document. `target` is the id of the net to take, needed if there are several.
 pub fn read(file: &str, text: &str, target: Option<&str>) -> Result<Net, Diagnostic> {

@@ -28,7 +28,7 @@ pub(super) struct Transition<'a> {
 }
 
 /// Of the transitions that have their tokens, only those with the greatest may fire.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Priority {
     pub level: i64,
     pub is_immediate: bool,

@@ -88,6 +88,10 @@ impl Writer<'_> {
 
     fn ltl(&mut self, formula: &Ltl) -> &mut Self {
         match formula {
+            // Here `true` could be a transition.
+            Ltl::State(condition) if let Some(truth) = condition.as_constant() => {
+                self.word(if truth { "(0 < 1)" } else { "(1 < 0)" })
+            }
             Ltl::State(condition) => self.word("(").condition(condition).word(")"),
             Ltl::Not(inner) => self.word("!").ltl(inner),
             Ltl::All(parts) => self.joined(parts, " && ", Self::ltl),

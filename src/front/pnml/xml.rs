@@ -9,12 +9,11 @@ use quick_xml::events::Event;
 use quick_xml::events::attributes::Attributes;
 use quick_xml::{Reader, XmlVersion, escape};
 
+use crate::front::net::NUMBER_LIMIT;
 use crate::front::source::{Diagnostic, Severity, Source};
 
 const DEPTH_LIMIT: usize = 200;
 const SIZE_LIMIT: usize = 1 << 30;
-/// Leaves room to add several such numbers in 64 bits.
-pub(super) const NUMBER_LIMIT: i64 = 1_000_000_000_000_000_000;
 
 /// The text of an XML file, by its byte-order mark, or else its declaration, or else as UTF-8.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {

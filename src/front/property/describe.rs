@@ -27,6 +27,7 @@ pub fn describe(property: &Property, fair_choice: bool) -> String {
     let sentence = match &property.kind {
         PropertyKind::DeadlockFree => "No run may get stuck, other than at proper termination or ERROR.".into(),
         PropertyKind::ErrorFree => "No run may reach ERROR, so no FSP property may be violated.".into(),
+        PropertyKind::Global(kind) => super::global::describe(*kind).into(),
         PropertyKind::Always(None, condition) => {
             format!("No run may reach a point where {} is false.", text(condition))
         }
@@ -93,7 +94,7 @@ pub fn contest_meaning(query: &Query) -> &'static str {
         Query::Possibly(_) => "Some run must reach a marking where the formula's condition is true.",
         Query::Bound(_) => "The most tokens that the formula's places ever hold together.",
         Query::Ltl(_) => "No run may make the formula false. A run that ends stays in its last marking.",
-        Query::Ctl(_) | Query::Progress(_) => "The initial marking must satisfy the formula.",
+        Query::Ctl(_) | Query::Progress(_) | Query::Global(_) => "The initial marking must satisfy the formula.",
     }
 }
 

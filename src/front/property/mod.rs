@@ -6,6 +6,7 @@ mod describe;
 mod each;
 mod environment;
 mod formulas;
+mod global;
 mod logic;
 mod lowering;
 mod queries;

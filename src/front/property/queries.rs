@@ -53,6 +53,7 @@ impl Lowering<'_, '_> {
         Ok(match &property.kind {
             PropertyKind::DeadlockFree => Query::deadlock_free(network),
             PropertyKind::ErrorFree => Query::error_free(),
+            PropertyKind::Global(kind) => super::global::query(*kind, self.names(&property.span)?, &property.span)?,
             PropertyKind::Always(from_to, condition) => {
                 let (before, without) = self.opened_by(from_to.as_ref(), bindings)?;
                 Query::Never(vec![finite(&before, avoiding(&without, !self.condition(condition, bindings)?))])

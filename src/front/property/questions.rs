@@ -13,7 +13,7 @@ use super::lowering::{Lowering, MOST_WATCHED, binding_note};
 use super::single_out::single_out;
 use super::symbols::Symbols;
 use super::syntax::tree::{
-    NamedProperty, ProgressSets, Property, PropertyExpr, PropertyKind, Statement, StatementKind,
+    GlobalKind, NamedProperty, ProgressSets, Property, PropertyExpr, PropertyKind, Statement, StatementKind,
 };
 use super::vocabulary::{Vocabulary, written};
 use crate::front::Question;
@@ -196,6 +196,9 @@ impl<'a> QuestionBuilder<'a> {
                 return Err(error.hint("count events instead"));
             }
             question = detailed;
+        }
+        if let PropertyKind::Global(GlobalKind::Sound) = property.kind {
+            question.network = super::global::started(self.vocabulary, &property.span)?;
         }
         let mut warnings = self.env.take_warnings();
         warnings.extend(each::omitted(property, &question.query, &question.network));

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::environment::{Bindings, Environment, Lowered};
 use crate::front::fsp::places::{Counted, Member, PlaceNames};
 use crate::front::fsp::{Program, Target};
+use crate::front::net::{Net, Node};
 use crate::front::source::Diagnostic;
 use crate::front::syntax::labels::{Index, Label, Labels, exactly};
 use crate::front::syntax::tree::Pattern;
@@ -57,6 +58,7 @@ pub struct Vocabulary {
     pub merged_hidden: bool,
     /// What it was compiled from, unless it is a net.
     pub program: Option<Arc<Program>>,
+    pub net: Option<Arc<Net>>,
     places: Places,
 }
 
@@ -77,17 +79,13 @@ impl Vocabulary {
             places: Places::Processes(members, <_>::default()),
             merged_hidden,
             program: Some(program),
+            net: None,
             network: Arc::new(network),
         }
     }
 
     /// A net, whose transitions and places may go by other names as well as their own.
-    pub fn of_net(
-        network: Arc<Network>,
-        events: &[(&str, EventId)],
-        places: &[(&str, PlaceId)],
-        labels: &mut Labels,
-    ) -> Self {
+    pub fn of_net(net: &Arc<Net>, labels: &mut Labels) -> Self {
         fn index<'a, T: Copy + Ord>(
             own: impl Iterator<Item = (&'a String, T)>,
             others: &[(&str, T)],
@@ -97,13 +95,19 @@ impl Vocabulary {
             let others = others.iter().map(|(name, thing)| (labels.parse(name), *thing));
             others.filter(|&(label, _)| exactly(&own.0, label).next().is_none()).chain(own.0.iter().copied()).collect()
         }
+        let network = Arc::clone(&net.network);
+        let (events, places): (Vec<_>, Vec<_>) = net.aliases().partition_map(|(name, node)| match node {
+            Node::Transition(event) => Either::Left((name, event)),
+            Node::Place(place) => Either::Right((name, place)),
+        });
         let own_places = network.counters().iter().map(|counter| &counter.name).zip((0..).map(PlaceId));
         Self {
-            events: index(network.events().iter().map(|event| &event.name).zip(network.event_ids()), events, labels),
+            events: index(network.events().iter().map(|event| &event.name).zip(network.event_ids()), &events, labels),
             hidden: Index(Vec::new()),
             merged_hidden: false,
             program: None,
-            places: Places::Net(index(own_places, places, labels)),
+            net: Some(Arc::clone(net)),
+            places: Places::Net(index(own_places, &places, labels)),
             network,
         }
     }

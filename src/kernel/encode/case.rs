@@ -81,6 +81,7 @@ pub fn cases(network: &Network, query: &Query) -> Option<Vec<Case>> {
         Query::Never(_) | Query::Possibly(_) => (query.scenarios().to_vec(), None),
         Query::Bound(bound) => (vec![bound.scenario.clone()], Some(&bound.objective)),
         Query::Progress(progress) => (stalls(progress), None),
+        Query::Global(_) => return None,
         Query::Ltl(_) | Query::Ctl(_) => return cases(network, &query.restated(network)?.query),
     };
     for feature in network.features() {

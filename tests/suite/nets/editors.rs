@@ -65,6 +65,11 @@ fn pipes_immediate_transitions_go_first_by_priority() {
     assert_eq!(winners(&[pipe(true, 9), pipe(false, 0), String::new()]), "011");
     assert_eq!(winners(&[pipe(true, 9), pipe(true, 1)]), "11");
     assert_eq!(winners(&[pipe(false, 2), pipe(false, 1), pipe(false, 2)]), "101");
+    let levels = race(&[pipe(false, 3), pipe(false, 2), pipe(false, 1), pipe(true, 1)]);
+    let without_the_highest = levels.replace("source='a' target='t0'", "source='p0' target='t0'");
+    assert_eq!(answer(&without_the_highest, "always count(t2) + count(t3) == 0"), "holds");
+    assert_eq!(answer(&without_the_highest, "possibly count(t1) == 1"), "holds");
+    run(race(&[pipe(true, 1)]), "check", &[]).says("times and rates are ignored");
 }
 
 #[test]
@@ -97,6 +102,19 @@ fn pipes_and_yaspers_inhibitors_need_an_empty_place() {
     ] {
         let text = document(&[PLACES, TRANSITIONS, ARCS, &format!("<arc id='i' {arc}</arc>")]);
         assert_eq!(answer(text, "max tokens(busy)"), most, "{arc}");
+    }
+}
+
+#[test]
+fn a_reset_needs_no_token_and_comes_before_the_outputs() {
+    for arc in [
+        "source='busy' target='start'><arctype><text>reset</text></arctype>",
+        "source='start' target='busy'><type><text>reset</text></type>",
+        "source='busy' target='start' type='reset'>",
+    ] {
+        let text = document(&[PLACES, TRANSITIONS, ARCS, &format!("<arc id='r' {arc}</arc>")]);
+        assert_eq!(answer(&text, "max tokens(busy)"), "1", "{arc}");
+        assert_eq!(answer(&text, "max count(start)"), "2", "{arc}");
     }
 }
 
@@ -165,6 +183,7 @@ fn what_changes_behaviour_is_refused_by_name() {
 
 #[test]
 fn a_label_that_is_not_known_is_named() {
+    run(race(&["<colour>red</colour>".into()]), "check", &[]).says("<colour> is not known");
     let any_time = "<delay><interval closure='closed-open'><cn>0</cn><ci>infty</ci></interval></delay>";
     assert_eq!(run(race(&[any_time.into()]), "check", &[]).stderr, "");
 }

@@ -132,8 +132,6 @@ fn markings_may_pass_32_bits() {
 fn what_is_not_supported_is_refused_by_name() {
     let with = |extra: &str| document(&[PLACES, TRANSITIONS, ARCS, extra]);
     for (text, cause) in [
-        (with(r#"<arc id="r" source="busy" target="start" type="reset"/>"#), "reset"),
-        (with(r#"<arc id="r" source="busy" target="start"><type value="reset"/></arc>"#), "reset"),
         (with(r#"<arc id="r" source="busy" target="start" type="transport"/>"#), "transport"),
         (with(r#"<place id="x"><hlinitialMarking/></place>"#), "coloured nets"),
         (plain().replace("<text>2</text>", "<value>Default,2,Red,1</value>"), "coloured nets"),

@@ -13,11 +13,11 @@ use super::reference::{Formula, Graph, Ids, Kind, Net, Node, Number, Place, Tran
 use crate::support::Scratch;
 
 /// With whether it must decide every check of a small net.
-const ENGINES: [(Engine, bool); 3] = [(Engine::Auto, true), (Engine::Reach, true), (Engine::Flow, false)];
+pub const ENGINES: [(Engine, bool); 3] = [(Engine::Auto, true), (Engine::Reach, true), (Engine::Flow, false)];
 
-const AWKWARD: [&str; 24] = [
+const AWKWARD: [&str; 26] = [
     "t", "t.1", "t.1.x", "t.01", "t.", ".", "1", "-1", "T", "a", "b", "a b", "a_b", "a\"b", "a\nb", "(a", "b)^2",
-    "a,b", "x[0]", "é<&", "deadlock", "forever", "a->b", "/*",
+    "a,b", "x[0]", "é<&", "stuck", "true", "false", "forever", "a->b", "/*",
 ];
 
 pub fn seeded(cases: u32) -> ProptestConfig {
@@ -28,14 +28,14 @@ pub fn seeded(cases: u32) -> ProptestConfig {
 const PLACES: usize = 4;
 const TRANSITIONS: usize = 4;
 
-fn nets() -> impl Strategy<Value = Net> {
+pub fn nets() -> impl Strategy<Value = Net> {
     use Kind::*;
     let arc = |kinds: &'static [Kind]| (select(kinds), 0..PLACES, select(&[1, 1, 1, 2][..]));
-    let arcs = (arc(&[Input]), vec(arc(&[Output, Output, Output, Output, Input, Inhibitor, Read]), 0..4));
+    let arcs = (arc(&[Input]), vec(arc(&[Output, Output, Output, Output, Input, Inhibitor, Read, Reset]), 0..4));
     let ids = Just(AWKWARD.to_vec()).prop_shuffle();
     let names = vec(prop::option::weighted(0.3, select(&AWKWARD[..])), PLACES + TRANSITIONS);
     let places = vec((0..3i64, prop::option::weighted(0.2, 2..4i64)), PLACES);
-    let levels = select(&[1u8, 1, 2][..]);
+    let levels = select(&[1u8, 1, 1, 2, 3][..]);
     (ids, names, places, vec((0..6u8, arcs), TRANSITIONS), levels, any::<bool>()).prop_map(
         |(ids, names, places, transitions, levels, is_paged)| {
             let mut nodes = ids.into_iter().zip(names).map(|(id, name)| Node { id, name });

@@ -12,6 +12,7 @@ pub enum Kind {
     Output,
     Inhibitor,
     Read,
+    Reset,
 }
 
 #[derive(Clone, Debug)]
@@ -94,6 +95,7 @@ impl Net {
         let is_allowed = after.iter().all(|&tokens| tokens >= 0)
             && arcs(Kind::Read).all(|(place, weight)| before[place] >= weight)
             && arcs(Kind::Inhibitor).all(|(place, weight)| before[place] < weight);
+        arcs(Kind::Reset).for_each(|(place, _)| after[place] = 0);
         arcs(Kind::Output).for_each(|(place, weight)| after[place] += weight);
         let fits =
             self.places.iter().zip(&after).all(|(place, &tokens)| place.capacity.is_none_or(|most| tokens <= most));

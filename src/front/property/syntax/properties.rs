@@ -2,8 +2,8 @@
 
 use super::formulas::Dialect;
 use super::tree::{
-    Each, EventDuration, Fluent, FromTo, IntervalEnd, IntervalSpec, Matches, NamedProperty, PatternScope, ProgressSets,
-    Property, PropertyKind, Regular, SpecPattern, Statement, StatementKind,
+    Each, EventDuration, Fluent, FromTo, GlobalKind, IntervalEnd, IntervalSpec, Matches, NamedProperty, PatternScope,
+    ProgressSets, Property, PropertyKind, Regular, SpecPattern, Statement, StatementKind,
 };
 use crate::front::syntax::tree::Pattern;
 use crate::front::syntax::{Builder, Built, Node, Rule};
@@ -75,6 +75,14 @@ impl Builder<'_> {
             }),
             Rule::k_deadlock_free => PropertyKind::DeadlockFree,
             Rule::k_error_free => PropertyKind::ErrorFree,
+            Rule::global => PropertyKind::Global(match self.text(first) {
+                "sound" => GlobalKind::Sound,
+                "safe" => GlobalKind::Safe,
+                "one_safe" => GlobalKind::OneSafe,
+                "quasi_live" => GlobalKind::QuasiLive,
+                "live" => GlobalKind::Live,
+                _ => GlobalKind::StablePlace,
+            }),
             Rule::k_always | Rule::stretch => PropertyKind::Always(from_to, condition()?),
             Rule::k_possibly => PropertyKind::Possibly(condition()?),
             Rule::k_finally => PropertyKind::Finally(condition()?),
@@ -94,7 +102,9 @@ impl Builder<'_> {
         };
         let fairness = match node.find(Rule::fairness) {
             None => None,
-            Some(suffix) if matches!(kind, PropertyKind::Ctl(_) | PropertyKind::Progress(_)) => {
+            Some(suffix)
+                if matches!(kind, PropertyKind::Ctl(_) | PropertyKind::Progress(_) | PropertyKind::Global(_)) =>
+            {
                 let error = self.span(suffix).error(format!("`{}` takes no fairness", self.text(first)));
                 return Err(error.hint("state the property with `ltl`, `leads to` or `infinitely often`"));
             }

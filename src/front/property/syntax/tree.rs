@@ -87,6 +87,7 @@ pub enum Regular {
 pub enum PropertyKind {
     DeadlockFree,
     ErrorFree,
+    Global(GlobalKind),
     Always(Option<FromTo>, PropertyExpr),
     Possibly(PropertyExpr),
     Finally(PropertyExpr),
@@ -104,6 +105,16 @@ pub enum PropertyKind {
     Assert(PropertyExpr),
     /// Without sets, every action must make progress.
     Progress(Option<ProgressSets>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GlobalKind {
+    Sound,
+    Safe,
+    OneSafe,
+    QuasiLive,
+    Live,
+    StablePlace,
 }
 
 /// `from A to B`
