@@ -65,6 +65,8 @@ pub struct Network {
     pub lemmas: Vec<Condition>,
     pub variables: Vec<Variable>,
     pub channels: Vec<Channel>,
+    /// Sets of places that the file says hold at most one token between them. Only a hint.
+    pub units: Vec<Vec<PlaceId>>,
 }
 
 impl Network {
@@ -85,6 +87,7 @@ impl Network {
             lemmas: Vec::new(),
             variables: Vec::new(),
             channels: Vec::new(),
+            units: Vec::new(),
             preferred: EventSet::default(),
             termination: Condition::FALSE,
             events,

@@ -45,6 +45,9 @@ pub(super) fn net(parts: &Parts) -> Read<Net> {
     let preferred = add_priorities(&mut events, parts)?;
     let mut network = Network::new(events, Vec::new(), counters);
     network.preferred = preferred;
+    let place_of = |id| if let Some(&Node::Place(place)) = nodes.get(id) { Some(place) } else { None };
+    network.units =
+        parts.units.iter().map(|ids| ids.split_whitespace().filter_map(place_of).unique().collect()).collect();
     let endings = parts.final_markings.iter().map(|marking| exactly(marking, &nodes, parts.places.len()));
     network.termination = Condition::any(endings.collect::<Read<Vec<_>>>()?);
     Ok(Net { nodes, respelled, ..Net::new(parts.id.clone(), network) })

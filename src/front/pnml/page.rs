@@ -183,6 +183,12 @@ impl<'a, 'b> Reader<'a, 'b> {
                 }
                 "finalmarkings" | "finalMarkings" => self.parts.final_markings.extend(final_markings(self.cursor)?),
                 "declaration" => self.parts.declarations.push(self.cursor.tree(element)?),
+                "toolspecific" if element.attribute("tool")?.is_some_and(|tool| tool == "nupn") => {
+                    let tree = self.cursor.tree(element)?;
+                    for places in tree.descendants().filter(|inner| inner.element.name == "places") {
+                        self.parts.units.push(places.value()?);
+                    }
+                }
                 "toolspecific" => self.cursor.skip()?,
                 _ => self.other(element)?,
             }

@@ -75,6 +75,8 @@ pub(super) struct Parts<'a> {
     pub final_markings: Vec<Vec<Final<'a>>>,
     /// Of sorts and variables.
     pub declarations: Vec<Tree<'a>>,
+    /// For each of the contest's nested units, the ids of its own places with blanks between them.
+    pub units: Vec<Cow<'a, str>>,
     pub warnings: Vec<Fault>,
 }
 
@@ -86,6 +88,7 @@ impl<'a> Parts<'a> {
         self.references.extend(other.references);
         self.final_markings.extend(other.final_markings);
         self.declarations.extend(other.declarations);
+        self.units.extend(other.units);
         self.warnings.extend(other.warnings);
     }
 
