@@ -23,6 +23,7 @@ pub struct Design {
 
 /// What to ask of a design. By default: `deadlock_free`, `error_free` and all that the model declares.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Questions {
     /// `.checks` files, or the Model Checking Contest's `.xml`.
     pub files: Vec<PathBuf>,
@@ -38,6 +39,17 @@ impl Questions {
     /// Just these properties or bounds.
     pub fn of<S: Into<String>>(properties: impl IntoIterator<Item = S>) -> Self {
         Self { properties: properties.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// Adds the checks of a `.checks` or `.xml` file.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.files.push(path.into());
+        self
+    }
+
+    /// Keeps only the checks, or the families of checks, with these names.
+    pub fn only<S: Into<String>>(self, names: impl IntoIterator<Item = S>) -> Self {
+        Self { only: names.into_iter().map(Into::into).collect(), ..self }
     }
 }
 
@@ -100,14 +112,12 @@ impl Design {
         })
     }
 
-    #[doc(hidden)]
-    pub fn model(&self) -> &Model {
+    pub(crate) fn model(&self) -> &Model {
         &self.model
     }
 
     /// The questions as the engines read them.
-    #[doc(hidden)]
-    pub fn checks(&self, questions: &Questions) -> Result<Vec<Question>, Diagnostic> {
+    pub(crate) fn checks(&self, questions: &Questions) -> Result<Vec<Question>, Diagnostic> {
         let read = if questions.no_fair_choice { Model::checks_without_fair_choice } else { Model::checks };
         let mut checks = read(&self.model, &questions.files, &questions.properties)?;
         if !questions.only.is_empty() {

@@ -6,4 +6,4 @@ mod programs;
 
 pub use certificates::{Verification, verify};
 pub use design::{Design, Questions};
-pub use programs::{Export, Program, Stage};
+pub use programs::{Export, Exported, Program, Stage};

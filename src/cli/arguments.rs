@@ -7,7 +7,6 @@ use std::time::Duration;
 use clap::builder::PossibleValue;
 use clap::{Args, ValueEnum};
 
-use crate::cli::batch::definition;
 use crate::engine::flow::{Refinement, Settings};
 use crate::front::load::Selection;
 use crate::front::source::Diagnostic;
@@ -126,6 +125,14 @@ const MOST_THREADS: usize = 1024;
 /// Over thirty years, and still safe to add to an instant.
 const MOST_SECONDS: f64 = 1e9;
 
+/// Reads `NAME=VALUE`.
+pub fn definition(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
+        Some((name, value)) if !name.is_empty() && !value.is_empty() => Ok((name.into(), value.into())),
+        _ => Err("expected NAME=VALUE, such as N=10"),
+    }
+}
+
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     match text.strip_suffix('s').unwrap_or(text).parse::<f64>() {
         Ok(seconds) if seconds > 0.0 => Ok(Duration::from_secs_f64(seconds.min(MOST_SECONDS))),
@@ -166,4 +173,5 @@ spell!(report::Format {
 spell!(export::Format {
     Lp => "lp", "CPLEX LP";
     Mps => "mps", "Free MPS";
+    Smt2 => "smt2", "SMT-LIB: one file for a check, with its disjunctions";
 });

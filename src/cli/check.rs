@@ -87,7 +87,9 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     terminal::diagnose(&warnings.collect_vec());
     let deadline = (started + arguments.limits.timeout).max(Instant::now() + TIME_FOR_STEPS);
     written.push(match arguments.format {
-        _ if arguments.batch_rows => terminal::print(|out| batch::write_rows(&report, out)),
+        _ if arguments.batch_rows => terminal::print(|out| {
+            batch::write_rows(report.answers.iter().map(|answer| batch::Row::of_answer(&report, answer)), out)
+        }),
         Format::Text => terminal::print_styled(&text::styled(&report)),
         Format::Json => terminal::print(|out| json::write(&report, Some(deadline), out)),
         format => terminal::print(|out| report.write(format, out)),

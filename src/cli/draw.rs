@@ -7,13 +7,14 @@ use clap::{Args, ValueEnum};
 use itertools::{Itertools, chain};
 
 use super::arguments::{LimitArguments, ModelArguments};
+use super::files;
 use super::session::Session;
 use super::status::{Failure, Status};
-use super::{files, terminal};
 use crate::Design;
 use crate::front::source::Diagnostic;
 use crate::output::draw::graph::{Graph, Usage};
-use crate::output::draw::{dot, svg};
+use crate::output::draw::{dot, net, svg};
+use crate::output::report::data::is_users;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
@@ -48,24 +49,21 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     let session = Session::new(&arguments.limits, started);
     let design = session.load(&arguments.model)?;
     let picture = session.within("drawing", move || draw(&design, &arguments.only, format))??;
-    match &arguments.output {
-        Some(path) => files::write_text(path, &picture)?,
-        None => terminal::print(|out| out.write_all(picture.as_bytes()))?,
-    }
+    files::write_or_print(arguments.output.as_deref(), &picture)?;
     Ok(Status::Holds)
 }
 
 fn draw(design: &Design, only: &[String], format: Format) -> Result<String, Diagnostic> {
     let (network, title) = (design.model().network(), design.model().target());
-    let names = || network.automata().iter().map(|automaton| &automaton.name);
+    let names = || network.automata().iter().filter(|automaton| is_users(automaton)).map(|automaton| &automaton.name);
     if let Some(part) = only.iter().find(|part| !names().any(|name| name.contains(*part))) {
         return Err(Diagnostic::error(format!("no process has `{part}` in its name")).suggest(part, names()));
     }
     let chosen = network
         .automaton_ids()
+        .filter(|&id| is_users(network.automaton(id)))
         .filter(|&id| only.is_empty() || only.iter().any(|part| network.automaton(id).name.contains(part)));
-    let has_net = network.automata().is_empty() || !network.counters().is_empty();
-    let counters = (only.is_empty() && has_net).then(|| Graph::of_counters(network));
+    let counters = only.is_empty().then(|| net::graph(network, None)).filter(|graph| !graph.nodes.is_empty());
     let graphs = chain(chosen.map(|id| Graph::of_automaton(network, id, &Usage::default())), counters).collect_vec();
     if format == Format::Dot {
         return Ok(dot::text(title, &graphs));

@@ -9,8 +9,9 @@ use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
 use super::status::{Failure, Status, all_written};
 use super::{files, terminal};
-use crate::Stopped;
+use crate::engine::Stopped;
 use crate::output::report::Format;
+use crate::portfolio::Stop;
 
 /// For the search to notice the time limit itself, and say how many states it had found.
 const GRACE: Duration = Duration::from_millis(500);
@@ -34,15 +35,15 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     let session = Session::new(&arguments.limits, started);
     let design = session.load(&arguments.model)?;
     let options = session.options();
-    let found = session.supervise("exploring", GRACE, move || design.explore(&options))?;
+    let found = session.supervise("exploring", GRACE, move || design.explore(&options)).map_err(Failure::Stopped)?;
     let found = found.map_err(|stopped| {
-        let advice = match stopped {
-            Stopped::Time => "; try a larger --timeout",
-            Stopped::Memory => "; try a larger --memory",
-            Stopped::AnyCopies => "; give it a number",
-            _ => "",
+        let limit = match stopped {
+            Stopped::Time => session.options().cause(Stop::OutOfTime),
+            Stopped::Memory => session.options().cause(Stop::OutOfMemory),
+            Stopped::AnyCopies => Some(format!("{stopped} (fix a parameter with -D, and give `copies` a number)")),
+            _ => None,
         };
-        Failure::Stopped(format!("{stopped}{advice}"))
+        Failure::Stopped(limit.unwrap_or_else(|| stopped.to_string()))
     })?;
     let printed = terminal::print(|out| found.write(arguments.format, out));
     let saved = arguments.csv.map_or(Ok(()), |path| files::write(&path, |out| found.write(Format::Csv, out)));

@@ -1,18 +1,38 @@
 //! Output files. Each is replaced whole or not at all.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use tempfile::NamedTempFile;
 
-use crate::cli::batch::Kind;
+use super::terminal;
 use crate::front::source::Diagnostic;
+use crate::output::export::{ProgramFile, pnml};
 
 /// In characters. With four bytes for each, a file's name still fits.
 const LONGEST_STEM: usize = 56;
+
+/// What a file is for, by its extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Model,
+    Properties,
+    Manifest,
+}
+
+impl Kind {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "lts" | "fsp" | "pnml" | "tapn" | "spec" => Some(Self::Model),
+            "checks" | "xml" => Some(Self::Properties),
+            "csv" | "tsv" | "txt" => Some(Self::Manifest),
+            _ => None,
+        }
+    }
+}
 
 pub fn cannot_write(path: &Path, cause: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(format!("cannot write {}: {cause}", path.display()))
@@ -26,7 +46,8 @@ pub fn vet<'a>(outputs: impl IntoIterator<Item = &'a PathBuf>, inputs: &[PathBuf
         if path.is_dir() {
             return Err(cannot_write(path, "it is a folder"));
         }
-        let is_source = path.exists() && matches!(Kind::of(path), Some(Kind::Model | Kind::Properties));
+        let is_source =
+            path.exists() && matches!(Kind::of(path), Some(Kind::Model | Kind::Properties)) && !is_exported_net(path);
         if is_source || inputs.iter().any(|input| resolved(input) == place) {
             return Err(cannot_write(path, "that would replace an input"));
         }
@@ -46,6 +67,14 @@ pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> io::Result<()
 
 pub fn write_text(path: &Path, text: &str) -> Result<(), Diagnostic> {
     write(path, |out| out.write_all(text.as_bytes()))
+}
+
+/// Without a path, the text goes to standard output.
+pub fn write_or_print(path: Option<&Path>, text: &str) -> Result<(), Diagnostic> {
+    match path {
+        Some(path) => write_text(path, text),
+        None => terminal::print(|out| out.write_all(text.as_bytes())),
+    }
 }
 
 /// As [`write`], for a file that a batch goes on adding to. Nothing here replaces it while it is open.
@@ -84,6 +113,10 @@ pub fn stem(name: &str) -> String {
     if stem.is_empty() { "check".into() } else { stem }
 }
 
+pub fn program_stem(check: &str, ProgramFile { number, total, .. }: &ProgramFile) -> String {
+    if *total == 1 { stem(check) } else { format!("{}.{number}-of-{total}", stem(check)) }
+}
+
 /// A path in the folder for each name. Names that would clash, on any file system, get a number.
 pub fn paths_in(folder: &Path, extension: &str, names: impl IntoIterator<Item = String>) -> Vec<PathBuf> {
     let mut uses = FxHashMap::default();
@@ -97,6 +130,16 @@ pub fn paths_in(folder: &Path, extension: &str, names: impl IntoIterator<Item = 
 
 pub fn make_folder(folder: &Path) -> Result<(), Diagnostic> {
     fs::create_dir_all(folder).map_err(|cause| cannot_write(folder, cause.kind()))
+}
+
+/// Whether `export` wrote the net, so that it can be written again.
+fn is_exported_net(path: &Path) -> bool {
+    starts_with(path, pnml::PROLOGUE)
+}
+
+pub fn starts_with(path: &Path, text: &str) -> bool {
+    let mut start = vec![0; text.len()];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == text.as_bytes()
 }
 
 /// A device or a pipe, which cannot be replaced. /dev/stdout may lead to a file that the shell holds open.

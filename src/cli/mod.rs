@@ -11,6 +11,8 @@ mod files;
 mod process;
 mod replay;
 mod session;
+mod solve;
+mod solvers;
 mod status;
 mod terminal;
 mod verify;
@@ -40,14 +42,16 @@ enum Command {
     Check(check::Arguments),
     /// Count a model's states and transitions
     Explore(explore::Arguments),
-    /// Write the integer programs, for other solvers
+    /// Write the integer programs for other solvers, or the model as a net
     Export(export::Arguments),
-    /// Run several engines over many models; one CSV and a summary
+    /// Run several engines and solvers over many models; one CSV and a summary
     #[command(after_help = compare::EXIT_STATUS)]
     Compare(compare::Arguments),
     /// Join the results of a batch's shards, making sure that each row is there once
     #[command(after_help = compare::EXIT_STATUS)]
     Merge(compare::MergeArguments),
+    #[command(hide = true)]
+    Solve(solve::Arguments),
     /// Re-check a saved proof without any solver
     #[command(after_help = "Exit status: 0 it proves its claim; 1 it does not; 3 a limit was reached; 2 bad input.")]
     Verify(verify::Arguments),
@@ -86,6 +90,7 @@ fn run(command: Command, started: Instant) -> Result<Status, Failure> {
         Command::Explore(arguments) => explore::run(arguments, started),
         Command::Compare(arguments) => compare::run(arguments),
         Command::Merge(arguments) => compare::merge(arguments),
+        Command::Solve(arguments) => solve::run(arguments, started),
         Command::Export(arguments) => export::run(arguments, started),
         Command::Verify(arguments) => verify::run(arguments, started),
         Command::Replay(arguments) => replay::run(arguments, started),

@@ -14,7 +14,7 @@ use crate::engine::replay;
 use crate::front::Question;
 use crate::front::source::{Diagnostic, Source};
 use crate::model::{Place, Query};
-use crate::output::report::end::{End, Offer};
+use crate::output::report::end::{End, Offers};
 use crate::output::report::view::TraceView;
 use crate::output::report::{text, words};
 use crate::{Design, Questions};
@@ -88,7 +88,8 @@ fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Fa
         }
         Some(events) => {
             let number = trace.samples.last().map_or(0, |(number, _)| *number) + 1;
-            let reasons = events.iter().map(|event| Offer::new(network, &followed.marking, event).sentence());
+            let mut offers = Offers::new(network, &followed.marking);
+            let reasons = events.iter().map(|event| offers.of(event).sentence());
             let reason =
                 if followed.marking.failed { "nothing follows ERROR".into() } else { reasons.unique().join("; ") };
             let parameters =

@@ -19,6 +19,9 @@ use crate::{Design, Questions};
 
 const POLL: Duration = Duration::from_millis(10);
 
+/// Enough for an outside solver to overrun, and to be ended.
+const LONG_GRACE: Duration = Duration::from_secs(3);
+
 /// What a shell reports for a process that SIGINT ended.
 const INTERRUPTED: i32 = 130;
 
@@ -89,7 +92,17 @@ impl Session {
         doing: &str,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Failure> {
-        self.supervise(doing, Duration::ZERO, work)
+        self.supervise(doing, Duration::ZERO, work).map_err(Failure::Stopped)
+    }
+
+    /// As `within`, with the whole time limit from now on, for work that watches the time itself.
+    pub fn afresh<T: Send + 'static>(
+        &mut self,
+        doing: &str,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, String> {
+        self.started = Instant::now();
+        self.supervise(doing, LONG_GRACE, work)
     }
 
     /// As `within`, with `grace` for work that watches the time itself and can say how far it came.
@@ -98,9 +111,9 @@ impl Session {
         doing: &str,
         grace: Duration,
         work: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, String> {
         let (sender, receiver) = mpsc::channel();
-        let stopped = |cause: &str| Failure::Stopped(format!("{cause} while {doing}"));
+        let stopped = |cause: &str| format!("{cause} while {doing}");
         let worker = thread::Builder::new().stack_size(memory::stack_size()).spawn(move || drop(sender.send(work())));
         worker.map_err(|_| stopped("no thread could be started"))?;
         let spinner = Spinner::default();

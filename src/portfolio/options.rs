@@ -44,6 +44,7 @@ pub type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
 /// assert_eq!(options.jobs, 1);
 /// ```
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Options {
     /// Which strategies may run.
     pub engine: Engine,

@@ -153,6 +153,14 @@ fn stored_results_of_format_1_are_still_resumed_and_merged() {
     scratch.write("stored.csv", &stored);
     scratch.quipu(&compare(&["--csv", "stored.csv", "--resume"])).exits(0).says("8 of 8 runs are done");
     assert_eq!(scratch.read("stored.csv"), stored);
+    scratch.write("cut.csv", stored.lines().take(7).join("\n"));
+    scratch.quipu(&compare(&["--csv", "cut.csv", "--resume"])).exits(0).says("of 8 runs are done");
+    assert_eq!(answers(&records(&scratch.read("cut.csv"))), answers(&records(&stored)));
+    scratch.quipu(&compare(&["--shard", "1/2", "--csv", "new.csv"])).exits(0);
+    let is_new = |line: &&str| scratch.read("new.csv").contains(line.rsplit(',').nth(2).unwrap());
+    scratch
+        .write("old.csv", stored.lines().take(1).chain(stored.lines().skip(1).filter(|line| !is_new(line))).join("\n"));
+    scratch.quipu(&["merge", "old.csv", "new.csv"]).exits(0).prints("no disagreement");
     scratch.write("edited.csv", stored.replacen("deadlock_free,violated", "deadlock_free,holds", 1));
     scratch.quipu(&["merge", "edited.csv"]).exits(1).prints("auto says holds, reach says violated");
     scratch.write("later.csv", stored.replace(",1\n", ",2\n"));
@@ -230,4 +238,136 @@ fn a_run_s_peak_is_its_own_however_large_the_batch() {
     let property = format!("always count(hop) >= 0 /* {} */", "x".repeat(20_000));
     let among_many = peak(&["-p", &property, "-D", &format!("N={sizes}"), "--shard", "1/2000"]);
     assert!(among_many < peak(&["-p", &property]) + 10.0, "{among_many}");
+}
+
+#[test]
+fn a_range_gives_each_of_its_values() {
+    let scratch = folder();
+    let run = |values| {
+        scratch.quipu(&[
+            "compare",
+            "models/ring.lts",
+            "--only",
+            "Gap",
+            "--engine",
+            "reach",
+            "-D",
+            values,
+            "--format",
+            "csv",
+        ])
+    };
+    let rows = run("N=2..4,7").exits(0).records();
+    assert_eq!(rows.iter().map(|row| &row["options"][4..]).join(" "), "N=2 N=3 N=4 N=7");
+    run("N=4..2").exits(2).says("is empty");
+    run("N=1..2000000000").exits(2).says("more than 1000000");
+}
+
+#[test]
+fn sizes_grow_until_each_engine_s_first_miss() {
+    // From size 7 on, the flow engine is asked what it cannot decide without refinements.
+    let model = "const N = 2\nconst M = 1 / (N < 20)\nP = (a -> b -> P).\nQ = (when (N >= 7) b -> a -> Q) + {a}.
+        check Still = always count(a) == 0";
+    let scratch = Scratch::with("m.lts", model);
+    let all = "connectivity,traps,guards,order,cuts,divisibility";
+    let command = |more: &[&str]| {
+        scratch.quipu(
+            &[&["compare", "m.lts", "--only", "Still", "-D", "N=2..", "--without", all, "--timeout", "2"], more]
+                .concat(),
+        )
+    };
+    let summary = command(&["--csv", "out.csv", "--html", "out.html"]).exits(0).stdout;
+    assert!(summary.lines().any(|line| line.split_whitespace().join(" ") == "m.lts -D N=… 6 16"), "{summary}");
+    let whole = scratch.read("out.csv");
+    let sizes = |engine| {
+        records(&whole).iter().filter(|row| row["engine"] == engine).map(|row| row["options"][6..].to_owned()).join(" ")
+    };
+    assert_eq!((sizes("flow"), sizes("reach")), ("2 3 4 6 8".into(), "2 3 4 6 8 12 16 24".into()));
+    scratch.quipu(&["merge", "out.csv"]).exits(0);
+    scratch.write("cut.csv", whole.lines().take(8).join("\n"));
+    scratch.quipu(&["merge", "cut.csv"]).exits(2).says("rows are missing");
+    command(&["--csv", "cut.csv", "--resume"]).exits(0).says("7 of 8 runs are done");
+    assert_eq!(answers(&records(&scratch.read("cut.csv"))), answers(&records(&whole)));
+    command(&["-D", "M=1.."]).exits(2).says("only one constant can grow");
+}
+
+#[test]
+fn each_list_of_refinements_is_a_run_with_its_work() {
+    let scratch = Scratch::with("m.lts", "P = (a -> b -> P). Q = (b -> a -> Q). check Still = always count(a) == 0");
+    let run =
+        |more: &[&str]| scratch.quipu(&[&["compare", "m.lts", "--only", "Still", "--format", "csv"], more].concat());
+    let rows = run(&["--without", "none", "--without", "order,traps", "--without", "traps,order"])
+        .exits(0)
+        .says("flow without traps,order")
+        .records();
+    assert_eq!(
+        rows.iter().map(|row| format!("{}/{}", row["engine"], row["without"])).join(" "),
+        "flow/ flow/traps,order reach/"
+    );
+    assert!(
+        rows[0]["rounds"].parse::<u64>().unwrap() > 0
+            && rows[0]["lemmas"].contains('=')
+            && !rows[0]["proof_steps"].is_empty(),
+        "{rows:?}"
+    );
+    run(&["--without", "trap"]).exits(2).says("none of");
+    run(&["--without", "traps", "--engine", "reach"]).exits(2).says("flow engine");
+}
+
+const SPLIT: &str = "P = (a -> P | b -> a -> P).
+check Equal = always count(a) == 2 * count(b)
+check Follows = always count(b) <= count(a) + 1
+check Branching = ctl AG EF EX enabled(b)
+bound Many = max count(a)";
+
+#[test]
+fn solvers_agree_with_the_exact_search() {
+    // Debian has no SCIP.
+    let has_scip = Scratch::default().shell("command -v scip").status == 0;
+    let solvers = if has_scip { "highs,cbc,glpk,z3,scip" } else { "highs,cbc,glpk,z3" };
+    let scratch = Scratch::with("m.lts", SPLIT);
+    scratch
+        .quipu(&["compare", "m.lts", "--engine", "auto", "--solver", solvers, "--csv", "out.csv", "--html", "out.html"])
+        .exits(0)
+        .prints("exactly feasible");
+    let rows = records(&scratch.read("out.csv"));
+    for solver in solvers.split(',') {
+        let said = |check: &str| {
+            let own = rows.iter().filter(|row| row["engine"] == solver && row["check"] == check);
+            own.map(|row| format!("{}{}/{}", row["verdict"], row["status"], row["exact"])).dedup().join(" ")
+        };
+        let many = if solver == "z3" { "feasible/feasible" } else { "unbounded/feasible" };
+        assert_eq!(
+            ["Equal", "Follows", "Branching", "Many"].map(said),
+            ["feasible/feasible", "infeasible/infeasible", "skipped/", many],
+            "{solver}"
+        );
+        assert!(scratch.read("out.html").contains(&format!("Each program by {solver}")));
+    }
+    assert!(!scratch.path("findings").exists());
+}
+
+#[test]
+fn a_solver_that_is_wrong_is_a_finding_and_no_verdict() {
+    let scratch = Scratch::with("m.lts", SPLIT);
+    scratch.write("bin/scip", "#!/bin/sh\necho 'SCIP Status        : problem is solved [infeasible]'");
+    let script = "chmod +x bin/scip; PATH=$PWD/bin:$PATH quipu compare m.lts --only Equal --only Follows --solver scip --csv out.csv";
+    let summary = scratch.shell(script).exits(1).prints("no disagreement, 2 FINDINGS about solvers").stdout;
+    let rows = records(&scratch.read("out.csv"));
+    let wrong = rows.iter().find(|row| !row["program_file"].is_empty()).unwrap();
+    assert!(
+        summary.contains(&format!("scip says infeasible, but it is feasible: {}", wrong["program_file"])),
+        "{summary}"
+    );
+    assert!(scratch.read(&wrong["program_file"]).contains("check Equal"));
+    assert!(rows.iter().filter(|row| row["check"] == "Equal").all(|row| row["verdict"] != "holds"));
+    scratch.quipu(&["merge", "out.csv"]).exits(1).prints("FINDING m.lts");
+}
+
+#[test]
+fn a_missing_solver_is_an_error_before_any_run() {
+    let scratch = Scratch::with("m.lts", SPLIT);
+    let script = "quipu=$(command -v quipu); PATH=/nowhere $quipu compare m.lts --solver highs,glpk --csv out.csv";
+    scratch.shell(script).exits(2).says("`glpsol` cannot be run").says("glpk-utils");
+    assert!(!scratch.path("out.csv").exists());
 }

@@ -103,6 +103,9 @@ fn many_checks_fit_a_small_address_space() {
     Scratch::with_cases().shell(script).exits(1).prints("6 hold, 1 violated");
     let scratch = Scratch::with("door.lts", DOOR);
     scratch.shell("ulimit -v 262144; quipu check door.lts").exits(1).prints("4 hold, 1 violated");
+    scratch.write("vast.lts", VAST);
+    scratch.shell("ulimit -v 200000; quipu explore vast.lts --memory 9000").exits(3).says("ulimit");
+    scratch.shell("SLURM_MEM_PER_NODE=80 quipu explore vast.lts").exits(3).says("limit of 40 MiB");
 }
 
 #[test]

@@ -9,32 +9,37 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::plan::Run;
-use super::results::{Column, Row};
+use super::row::{Column, Row};
 use crate::cli::process::{self, Finished};
 use crate::engine::memory;
-use crate::output::report::{Report, words};
+use crate::output::report::csv::unguarded;
+use crate::output::report::words;
 
 /// A child keeps to its limit by itself. This is for writing its report, before it is killed.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// Starts `quipu check` with fixed limits.
+/// Starts `quipu check` or `quipu solve` with fixed limits.
 pub struct Launcher {
     pub program: PathBuf,
     pub timeout: Duration,
     pub memory_mib: usize,
     pub jobs: usize,
+    /// Where a program goes that a solver is wrong about.
+    pub findings: PathBuf,
 }
 
 impl Launcher {
     /// At least one row, or `None` if the flag was raised first.
     pub fn run(&self, run: &Run, interrupt: &AtomicBool) -> io::Result<Option<Vec<Row>>> {
-        let Some(finished) = process::run(&mut self.command(run), self.timeout + GRACE, interrupt)? else {
+        // A solver has the time for each check, and is itself a child that is ended if it overruns.
+        let limit = if run.tool.is_solver { Duration::MAX } else { self.timeout + GRACE };
+        let Some(finished) = process::run(&mut self.command(run), limit, interrupt)? else {
             return Ok(None);
         };
         let mut rows = Vec::new();
         if matches!(finished.status.code(), Some(0 | 1 | 3)) {
             let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(finished.stdout.as_bytes());
-            rows = reader.records().map_ok(|record| Row::of_cells(&record)).try_collect()?;
+            rows = reader.records().map_ok(|record| Row::of_cells(record.iter().map(unguarded))).try_collect()?;
         }
         if rows.is_empty() {
             let (verdict, note) = if finished.overran {
@@ -43,8 +48,8 @@ impl Launcher {
                 ("error", complaint(&finished))
             };
             let target = run.instance.choices.target.clone().unwrap_or_default();
-            rows.push(Row::default());
-            rows[0].fill([(Column::Target, target), (Column::Verdict, verdict.into()), (Column::Note, note)]);
+            let column = if run.tool.is_solver { Column::Status } else { Column::Verdict };
+            rows.push(Row::with([(Column::Target, target), (column, verdict.into()), (Column::Note, note)]));
         }
         for row in &mut rows {
             row.fill([(Column::RunSeconds, words::seconds(finished.elapsed))]);
@@ -57,8 +62,16 @@ impl Launcher {
 
     fn command(&self, run: &Run) -> Command {
         let mut command = Command::new(&self.program);
+        if run.tool.is_solver {
+            // The key keeps the files of different runs apart.
+            command.args(["solve", "--solver", &run.tool.name, "--key", &run.key, "--findings"]).arg(&self.findings);
+        } else {
+            command.args(["check", "--batch-rows", "--engine", &run.tool.name]);
+        }
+        if !run.tool.without.is_empty() {
+            command.args(["--without", &run.tool.without]);
+        }
         command
-            .args(["check", "--batch-rows", "--engine", &run.engine])
             .arg(format!("--timeout={}", self.timeout.as_secs_f64()))
             .args([format!("--memory={}", self.memory_mib), format!("--jobs={}", self.jobs)])
             .args(run.instance.choices.arguments())
@@ -70,17 +83,18 @@ impl Launcher {
 }
 
 /// The child's side. It gives its own peak, since the one that Linux tells a parent includes the parent's.
-pub fn write_rows(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let peak = memory::peak().map(mebibytes).unwrap_or_default();
-    for answer in &report.answers {
-        let mut row = Row::of_answer(report, answer);
-        row.fill([(Column::PeakMib, peak.clone())]);
-        out.write_all(&crate::output::report::csv::line(row.cells()))?;
+pub fn write_rows(rows: impl IntoIterator<Item = Row>, out: &mut dyn Write) -> io::Result<()> {
+    let peak = memory::peak().unwrap_or(0);
+    for mut row in rows {
+        if peak > 0 && row[Column::PeakMib].is_empty() {
+            row.fill([(Column::PeakMib, mebibytes(peak))]);
+        }
+        out.write_all(&row.record())?;
     }
     Ok(())
 }
 
-fn mebibytes(bytes: u64) -> String {
+pub fn mebibytes(bytes: u64) -> String {
     format!("{:.1}", bytes as f64 / f64::from(1 << 20))
 }
 

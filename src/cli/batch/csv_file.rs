@@ -62,13 +62,18 @@ impl CsvFile {
         }
     }
 
-    pub fn has(&self, column: &str) -> bool {
-        self.columns.iter().any(|name| name == column)
+    pub fn position(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|name| name == column)
     }
 
     /// Empty if the column or the cell is missing.
     pub fn cell<'a>(&self, record: &'a Record, column: &str) -> &'a str {
-        let position = self.columns.iter().position(|name| name == column);
-        position.and_then(|position| record.cells.get(position)).map_or("", String::as_str)
+        record.cell(self.position(column))
+    }
+}
+
+impl Record {
+    pub fn cell(&self, position: Option<usize>) -> &str {
+        position.and_then(|position| self.cells.get(position)).map_or("", String::as_str)
     }
 }

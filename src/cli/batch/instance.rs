@@ -1,37 +1,15 @@
 //! One model with its property files and options.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Parser;
 use itertools::{Itertools, chain};
 
-/// What a file is for, by its extension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Model,
-    Properties,
-    Manifest,
-}
+use super::values;
 
-impl Kind {
-    pub fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_ascii_lowercase().to_str()? {
-            "lts" | "fsp" | "pnml" => Some(Self::Model),
-            "checks" | "xml" => Some(Self::Properties),
-            "csv" | "tsv" | "txt" => Some(Self::Manifest),
-            _ => None,
-        }
-    }
-}
-
-/// Reads `NAME=VALUE`.
-pub fn definition(text: &str) -> Result<(String, String), &'static str> {
-    match text.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
-        Some((name, value)) if !name.is_empty() && !value.is_empty() => Ok((name.into(), value.into())),
-        _ => Err("expected NAME=VALUE, such as N=10"),
-    }
-}
+/// At a second each, this many runs take more than a week.
+pub const MOST_INSTANCES: usize = 1_000_000;
 
 // The options that say what is asked, on the command line or in a manifest's `options` column.
 #[derive(Parser, Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,8 +18,8 @@ pub struct Choices {
     /// The FSP process or composite [default: the last composite, or all processes in parallel]
     #[arg(short, long, value_name = "NAME")]
     pub target: Option<String>,
-    /// Override a constant. Several values, as in N=2,10,100, give a run each
-    #[arg(short = 'D', value_name = "NAME=VALUES", value_parser = definition)]
+    /// Override a constant. Each value of N=2,10,100 or N=2..50 is a run; N=2.. grows until the first miss
+    #[arg(short = 'D', value_name = "NAME=VALUES", value_parser = values::sweep)]
     pub defines: Vec<(String, String)>,
     /// A property or a bound, named by its text; repeatable
     #[arg(short = 'p', long = "property", value_name = "TEXT")]
@@ -71,8 +49,7 @@ impl Choices {
     pub fn sweep(&self) -> impl Iterator<Item = Self> {
         let latest: BTreeMap<_, _> = self.defines.iter().cloned().collect();
         let axes = latest.into_iter().map(|(name, values)| {
-            let values = values.split(',').map(str::trim).filter(|value| !value.is_empty()).unique();
-            values.map(|value| (name.clone(), value.to_owned())).collect_vec()
+            values::expand(&values).take(MOST_INSTANCES + 1).unique().map(|value| (name.clone(), value)).collect_vec()
         });
         axes.multi_cartesian_product().map(|defines| Self { defines, ..self.clone() })
     }
@@ -106,6 +83,23 @@ impl Instance {
     /// One instance for each combination of the values of `-D`.
     pub fn sweep(&self) -> impl Iterator<Item = Self> {
         self.choices.sweep().map(|choices| Self { choices, ..self.clone() })
+    }
+
+    /// The position of each `-D` whose range has no end, with its sizes.
+    pub fn growing(&self) -> impl Iterator<Item = (usize, Vec<i64>)> {
+        let defines = self.choices.defines.iter().enumerate();
+        defines.filter_map(|(position, (_, value))| Some((position, values::growing(value)?)))
+    }
+
+    /// One instance for each size if a constant grows, and otherwise just this one.
+    pub fn sizes(&self) -> Vec<Self> {
+        let Some((position, sizes)) = self.growing().next() else { return vec![self.clone()] };
+        let sized = sizes.into_iter().map(|size| {
+            let mut instance = self.clone();
+            instance.choices.defines[position].1 = size.to_string();
+            instance
+        });
+        sized.collect()
     }
 
     /// The same for all instances in which a check's name means the same question, however paths are spelt.

@@ -1,17 +1,24 @@
-//! Many models by several engines: the plan, the child processes, and the results file.
+//! Many models by several engines and solvers: the plan, the child processes, and the results file.
 
 mod child;
 mod csv_file;
+mod digest;
 mod expected;
 mod instance;
 mod manifest;
-pub mod page;
+mod page;
 mod plan;
 mod results;
+mod row;
+mod sink;
+mod sources;
 mod summary;
+mod values;
 
-pub use child::{Launcher, write_rows};
-pub use instance::{Choices, Kind, definition};
-pub use plan::{Batch, Run, Shard};
-pub use results::{Column, Row, header, merge, read_results};
-pub use summary::Summary;
+pub use child::{Launcher, mebibytes, write_rows};
+pub use digest::digest;
+pub use instance::Choices;
+pub use plan::{Batch, Request, Run, Shard, Tool};
+pub use results::{merge, read_results};
+pub use row::{Column, Row};
+pub use sink::{Output, Sink};

@@ -1,23 +1,18 @@
-//! From paths and options to a numbered list of runs, the same on every machine.
+//! The numbered runs of a batch, the same on every machine.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use itertools::{Itertools, chain};
 use rustc_hash::{FxHashMap, FxHashSet};
-use walkdir::WalkDir;
 
+use super::digest::{Digest, digest};
 use super::expected::Expected;
-use super::instance::{Choices, Instance, Kind};
-use super::manifest::{self, Entry};
-use super::results::{Column, Row};
+use super::instance::{Choices, Instance};
+use super::row::{Column, Row, VERSION};
+use super::sources::{add_answers, instances};
 use crate::front::source::Diagnostic;
-
-/// At a second each, this many runs take more than a week.
-const MOST_INSTANCES: usize = 1_000_000;
 
 /// Part K of N, counted from 1.
 #[derive(Clone, Copy, Debug)]
@@ -37,15 +32,26 @@ impl FromStr for Shard {
     }
 }
 
-/// One instance by one engine.
+/// An engine or a solver.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tool {
+    pub name: String,
+    /// As `check --without` takes it, or empty.
+    pub without: String,
+    pub is_solver: bool,
+}
+
+/// One instance by one tool.
 #[derive(Clone, Debug)]
 pub struct Run {
     /// Its place in the whole batch, from 1.
     pub number: usize,
     pub instance: Instance,
-    pub engine: String,
+    pub tool: Tool,
     /// A digest of all that the result depends on: the files' contents, the options and the limits.
     pub key: String,
+    /// The constant that grows, and how many larger sizes follow unless this one is missed.
+    growing: Option<(String, usize)>,
     expected: BTreeMap<String, String>,
 }
 
@@ -54,76 +60,95 @@ impl Run {
     pub fn unmet(&self, rows: &[Row]) -> Option<Diagnostic> {
         let Choices { properties, only, .. } = &self.instance.choices;
         let checks: FxHashSet<_> = rows.iter().map(|row| &row[Column::Check]).filter(|name| !name.is_empty()).collect();
-        let is_whole = properties.is_empty() && only.is_empty() && !checks.is_empty();
+        let is_whole = !self.tool.is_solver && properties.is_empty() && only.is_empty() && !checks.is_empty();
         let name = self.expected.keys().find(|name| is_whole && !checks.contains(name))?;
         let message = format!("an answer is expected for `{name}`, but {} has no such check", rows[0].subject());
         Some(Diagnostic::warning(message).suggest(name, checks))
     }
 }
 
+/// What the user asked for.
+pub struct Request<'a> {
+    pub paths: &'a [PathBuf],
+    pub choices: &'a Choices,
+    pub expected: Option<&'a Path>,
+    pub tools: &'a [Tool],
+    /// Stands for the limits that the user chose.
+    pub limits: String,
+    pub shard: Option<Shard>,
+}
+
 /// The runs of a batch, or of one shard of it.
 #[derive(Debug)]
 pub struct Batch {
-    pub runs: Vec<Run>,
+    /// Each is one run, or growing sizes of which the first that is missed is the last to be run.
+    series: Vec<Vec<Run>>,
     /// Every file that is read.
     pub inputs: Vec<PathBuf>,
     pub warnings: Vec<Diagnostic>,
     total: usize,
-    batch: String,
+    digest: String,
 }
 
 impl Batch {
-    /// `limits` stands for the limits that the user chose.
-    pub fn new(
-        paths: &[PathBuf],
-        choices: &Choices,
-        expected_file: Option<&Path>,
-        engines: &[String],
-        limits: &str,
-        shard: Option<Shard>,
-    ) -> Result<Self, Diagnostic> {
+    pub fn new(request: &Request) -> Result<Self, Diagnostic> {
         let mut expected = Expected::default();
-        let instances = instances(paths, choices, &mut expected)?;
-        let warnings = expected_file.map_or(Ok(None), |path| add_answers(path, &instances, &mut expected))?;
+        let instances = instances(request.paths, request.choices, &mut expected)?;
+        let warning = request.expected.map_or(Ok(None), |path| add_answers(path, &instances, &mut expected))?;
         let files = instances.iter().flat_map(Instance::files).unique();
         let contents: FxHashMap<_, _> = files.map(|path| (path, Digest::of_file(path))).collect();
-        let (mut runs, mut batch) = (Vec::new(), Digest::default());
-        for (position, instance) in instances.iter().enumerate() {
-            for (offset, engine) in engines.iter().enumerate() {
-                let files = instance.files().flat_map(|path| [path.display().to_string(), contents[path].clone()]);
-                let key = Digest::of(chain![files, instance.choices.arguments(), [engine.clone(), limits.into()]]);
-                batch.add(key.as_bytes());
-                // An instance's engines stay together, so that their times come from one machine.
-                if shard.is_none_or(|Shard { part, parts }| position % parts + 1 == part) {
-                    let number = position * engines.len() + offset + 1;
-                    runs.push(Run {
-                        number,
-                        instance: instance.clone(),
-                        engine: engine.clone(),
-                        key,
-                        expected: expected.of(instance),
-                    });
+        let key = |instance: &Instance, tool: &Tool| {
+            let files = instance.files().flat_map(|path| [path.display().to_string(), contents[path].clone()]);
+            let without = Some(tool.without.clone()).filter(|list| !list.is_empty());
+            digest(chain![files, instance.choices.arguments(), [tool.name.clone(), request.limits.clone()], without])
+        };
+        let (mut series, mut digest, mut total) = (Vec::new(), Digest::default(), 0);
+        for (position, family) in instances.iter().enumerate() {
+            // An instance's tools stay together, so that their times come from one machine.
+            let is_ours = request.shard.is_none_or(|Shard { part, parts }| position % parts + 1 == part);
+            let constant = family.growing().next().map(|(position, _)| &family.choices.defines[position].0);
+            let sizes = family.sizes();
+            for tool in request.tools {
+                let mut runs = Vec::with_capacity(sizes.len());
+                for (instance, left) in sizes.iter().zip((0..sizes.len()).rev()) {
+                    let key = key(instance, tool);
+                    digest.add(key.as_bytes());
+                    total += 1;
+                    if is_ours {
+                        let (growing, expected) = (constant.map(|name| (name.clone(), left)), expected.of(instance));
+                        runs.push(Run {
+                            number: total,
+                            instance: instance.clone(),
+                            tool: tool.clone(),
+                            key,
+                            growing,
+                            expected,
+                        });
+                    }
+                }
+                if is_ours {
+                    series.push(runs);
                 }
             }
         }
-        let inputs = chain![paths, contents.into_keys()].cloned().chain(expected_file.map(PathBuf::from)).collect();
-        Ok(Self {
-            runs,
-            inputs,
-            warnings: Vec::from_iter(warnings),
-            total: instances.len() * engines.len(),
-            batch: batch.text(),
-        })
+        let inputs = chain(request.paths, contents.into_keys()).cloned().chain(request.expected.map(PathBuf::from));
+        Ok(Self { series, inputs: inputs.collect(), warnings: Vec::from_iter(warning), total, digest: digest.text() })
     }
 
     /// Fills in the columns that say which run the rows are from.
     pub fn label(&self, run: &Run, rows: &mut [Row]) {
         let count = rows.len();
         for (position, row) in rows.iter_mut().enumerate() {
-            let expected = run.expected.get(&row[Column::Check]).cloned().unwrap_or_default();
+            let expected =
+                run.expected.get(&row[Column::Check]).filter(|_| !run.tool.is_solver).cloned().unwrap_or_default();
+            let (growing, left) =
+                run.growing.as_ref().map(|(name, left)| (name.clone(), left.to_string())).unwrap_or_default();
             row.fill([
                 (Column::Model, run.instance.model.display().to_string()),
-                (Column::Engine, run.engine.clone()),
+                (Column::Engine, run.tool.name.clone()),
+                (Column::Without, run.tool.without.clone()),
+                (Column::Growing, growing),
+                (Column::SizesLeft, left),
                 (Column::Properties, run.instance.properties.iter().map(|path| path.display()).join(";")),
                 (Column::Options, run.instance.choices.instance_arguments().join(" ")),
                 (Column::Expected, expected),
@@ -132,28 +157,37 @@ impl Batch {
                 (Column::Row, (position + 1).to_string()),
                 (Column::Rows, count.to_string()),
                 (Column::Key, run.key.clone()),
-                (Column::Batch, self.batch.clone()),
+                (Column::Batch, self.digest.clone()),
+                (Column::Format, VERSION.into()),
             ]);
         }
     }
 
-    /// The rows of an earlier attempt that need not be run again, and the runs that remain.
-    pub fn resume(&self, earlier: Vec<Row>) -> Result<(Vec<Row>, Vec<&Run>), Diagnostic> {
+    /// The rows of an earlier attempt that need not be run again, and what remains of each series.
+    pub fn resume(&self, earlier: Vec<Row>) -> Result<(Vec<Row>, Vec<&[Run]>), Diagnostic> {
         let mut by_key = earlier.into_iter().into_group_map_by(|row| row[Column::Key].clone());
-        let (mut kept, mut remaining) = (Vec::new(), Vec::new());
-        for run in &self.runs {
-            let rows = by_key.remove(&run.key).unwrap_or_default().into_iter();
-            let mut rows = rows.sorted_by_key(|row| row.number(Column::Row)).collect_vec();
-            rows.dedup_by_key(|row| row.number(Column::Row));
-            if rows.first().is_some_and(|row| row.number(Column::Rows) == rows.len())
-                && !rows.iter().any(Row::is_failed)
-            {
+        let (mut kept, mut remaining, mut known) = (Vec::new(), Vec::new(), FxHashSet::default());
+        for series in &self.series {
+            known.extend(series.iter().map(|run| &run.key));
+            for (position, run) in series.iter().enumerate() {
+                let mut rows = by_key.remove(&run.key).unwrap_or_default();
+                rows.sort_by_key(|row| row.number(Column::Row));
+                rows.dedup_by_key(|row| row.number(Column::Row));
+                if rows.first().is_none_or(|row| row.number(Column::Rows) != rows.len())
+                    || rows.iter().any(Row::is_failed)
+                {
+                    remaining.push(&series[position..]);
+                    break;
+                }
                 self.label(run, &mut rows);
+                let is_missed = !rows.iter().all(Row::is_decided);
                 kept.append(&mut rows);
-            } else {
-                remaining.push(run);
+                if is_missed {
+                    break;
+                }
             }
         }
+        by_key.retain(|key, _| !known.contains(key));
         match by_key.values().flatten().min_by_key(|row| row.number(Column::Run)) {
             None => Ok((kept, remaining)),
             Some(row) => {
@@ -162,124 +196,5 @@ impl Batch {
                 ))
             }
         }
-    }
-}
-
-/// Reads a file of expected answers, and warns of those that no instance can be held against.
-fn add_answers(path: &Path, instances: &[Instance], expected: &mut Expected) -> Result<Option<Diagnostic>, Diagnostic> {
-    let entries = manifest::read(path)?.into_iter().filter(|entry| entry.answer.is_some()).collect_vec();
-    if entries.is_empty() {
-        return Err(Diagnostic::error(format!("{} has no expected answer", path.display()))
-            .hint("it needs the columns model, check and verdict"));
-    }
-    entries.iter().try_for_each(|entry| expected.add(entry))?;
-    let subjects = instances.iter().map(Instance::subject).counts();
-    let mut unused = entries
-        .iter()
-        .filter(|entry| !entry.instance.sweep().any(|instance| subjects.contains_key(&instance.subject())));
-    Ok(unused.next().map(|first| {
-        let message =
-            format!("{} of the {} expected answers are for no run of this batch", unused.count() + 1, entries.len());
-        first
-            .span
-            .warning(message)
-            .hint("models are found from that file's folder; give it as a PATH to run all its rows")
-    }))
-}
-
-fn instances(paths: &[PathBuf], choices: &Choices, expected: &mut Expected) -> Result<Vec<Instance>, Diagnostic> {
-    let plain = |model: PathBuf| Instance { model, properties: Vec::new(), choices: Choices::default() };
-    let (mut found, mut property_files) = (Vec::new(), Vec::new());
-    for path in paths {
-        let metadata =
-            path.metadata().map_err(|cause| Diagnostic::error(format!("cannot read {}: {cause}", path.display())))?;
-        match Kind::of(path) {
-            _ if metadata.is_dir() => found.extend(models_under(path)?.into_iter().map(plain)),
-            Some(Kind::Model) | None => found.push(plain(path.clone())),
-            Some(Kind::Properties) => property_files.push(path.clone()),
-            Some(Kind::Manifest) => {
-                let entries = manifest::read(path)?;
-                entries.iter().try_for_each(|entry| expected.add(entry))?;
-                found.extend(grouped(entries));
-            }
-        }
-    }
-    let mut instances = Vec::new();
-    for mut instance in found {
-        instance.properties.extend(property_files.iter().cloned());
-        instance.choices = instance.choices.overridden_by(choices);
-        instances.extend(instance.sweep().take(MOST_INSTANCES + 1));
-        if instances.len() > MOST_INSTANCES {
-            return Err(Diagnostic::error(format!("the batch has more than {MOST_INSTANCES} instances of models")));
-        }
-    }
-    if instances.is_empty() {
-        return Err(Diagnostic::error("there is no model to run").hint("models end in .lts, .fsp or .pnml"));
-    }
-    Ok(instances.into_iter().unique_by(|instance| (instance.subject(), instance.choices.clone())).collect())
-}
-
-fn models_under(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
-    // Hidden files are mostly other programs' leavings, such as the `._model.lts` of macOS.
-    let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    let visible = walk.filter_entry(|entry| entry.depth() == 0 || !entry.is_hidden());
-    let paths = visible
-        .map_ok(|entry| entry.into_path())
-        .filter_ok(|path| Kind::of(path) == Some(Kind::Model) && !path.is_dir());
-    paths.try_collect().map_err(|cause| Diagnostic::error(format!("cannot list {}: {cause}", folder.display())))
-}
-
-/// Rows that differ only in their check become one instance, which runs just those checks.
-fn grouped(entries: Vec<Entry>) -> impl Iterator<Item = Instance> {
-    let order = entries.iter().map(|entry| entry.instance.clone()).unique().collect_vec();
-    let mut checks = entries.into_iter().map(|entry| (entry.instance, entry.check)).into_group_map();
-    order.into_iter().map(move |mut instance| {
-        let named: Option<Vec<_>> = checks.remove(&instance).into_iter().flatten().unique().collect();
-        instance.choices.only.extend(named.unwrap_or_default());
-        instance
-    })
-}
-
-/// FNV-1a. Digests are stored, so the function must not change with a library's version.
-struct Digest(u64);
-
-impl Default for Digest {
-    fn default() -> Self {
-        Self(0xcbf2_9ce4_8422_2325)
-    }
-}
-
-impl Digest {
-    fn of(parts: impl Iterator<Item = String>) -> String {
-        let mut digest = Self::default();
-        parts.for_each(|part| digest.add(format!("{part}\0").as_bytes()));
-        digest.text()
-    }
-
-    /// Empty for a file that cannot be read, whose run will say so.
-    fn of_file(path: &Path) -> String {
-        let mut digest = Self::default();
-        let copied = path.is_file() && File::open(path).and_then(|mut file| io::copy(&mut file, &mut digest)).is_ok();
-        if copied { digest.text() } else { String::new() }
-    }
-
-    fn add(&mut self, bytes: &[u8]) {
-        self.0 = bytes.iter().fold(self.0, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3));
-    }
-
-    /// The letter keeps a spreadsheet from reading it as a number.
-    fn text(&self) -> String {
-        format!("h{:016x}", self.0)
-    }
-}
-
-impl Write for Digest {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.add(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

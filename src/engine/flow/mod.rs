@@ -2,6 +2,7 @@
 
 mod attempt;
 mod candidate;
+mod feasibility;
 mod inquiry;
 mod invariants;
 mod prover;
@@ -13,5 +14,6 @@ mod strategy;
 #[cfg(all(test, feature = "highs"))]
 mod tests;
 
+pub use feasibility::is_feasible;
 pub use prover::Prover;
 pub use refine::{Refinement, Settings};

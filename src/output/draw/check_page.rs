@@ -7,7 +7,7 @@ use super::graph::{Graph, Usage};
 use super::page::{badge, document, figure};
 use super::plot::{Plot, Point, Scale, Series};
 use super::sequence::{Lane, Sequence};
-use super::svg;
+use super::{net, svg};
 use crate::output::report::view::TraceView;
 use crate::output::report::{Answer, Report, text, words};
 
@@ -107,7 +107,7 @@ fn automata(trace: &TraceView, lanes: &[Lane]) -> Markup {
     let (network, involved) = (trace.network, involved.dedup().collect_vec());
     let usage = Usage::of(network, trace.witness, &involved);
     let processes = involved.iter().map(|&id| Graph::of_automaton(network, id, &usage));
-    let net = Some(Graph::of_fired(network, &usage)).filter(|graph| !graph.nodes.is_empty());
+    let net = Some(net::graph(network, Some(&usage))).filter(|graph| !graph.nodes.is_empty());
     let is_large = |graph: &Graph| graph.size() > LARGEST_GRAPH;
     html! {
         div.figures {

@@ -1,14 +1,15 @@
-//! An automaton or a net as nodes and edges, before any layout.
+//! Nodes and edges before any layout, and an automaton as such a graph.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::model::trace::{Rounds, Witness};
-use crate::model::{AutomatonId, Copies, EventId, LocalArc, Network, PlaceId, Role, StateId};
+use crate::model::{AutomatonId, Copies, EventId, LocalArc, Network, Role, StateId};
+use crate::output::report::cursor::copy_reactions;
 use crate::output::report::step::{blocks, state_name};
-use crate::output::report::words::{printable, some_of};
+use crate::output::report::words::{self, printable, some_of};
 
 /// In the name of a state that the model does not name, as in `EAT after left.put`.
 pub const UNNAMED: &str = " after ";
@@ -31,7 +32,7 @@ pub struct Node {
     pub marked: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Line {
     Plain,
     /// A run takes it.
@@ -62,11 +63,11 @@ pub struct Graph {
 /// How often a run takes something; `None` is for ever.
 type Times = Option<i128>;
 
-/// How often a run takes each arc and each event, and where it leaves each single automaton.
+/// How often a run takes each arc and each action, and where it leaves each single automaton.
 #[derive(Default)]
 pub struct Usage {
     arcs: FxHashMap<AutomatonId, BTreeMap<LocalArc, Times>>,
-    events: FxHashMap<EventId, Times>,
+    pub events: FxHashMap<EventId, Times>,
     stops: FxHashMap<AutomatonId, StateId>,
 }
 
@@ -80,12 +81,12 @@ impl Usage {
                 Rounds::Forever => *total = None,
             };
             for step in block.steps {
-                add(usage.events.entry(step.event).or_insert(Some(0)));
+                let action = network.action(step.event);
+                add(usage.events.entry(action).or_insert(Some(0)));
                 let participants = network.participants(step.event);
                 for &id in automata {
                     let Ok(position) = participants.binary_search_by_key(&id, |part| part.automaton) else { continue };
-                    let arc =
-                        LocalArc { event: step.event, from: step.moves[position].from, to: step.moves[position].to };
+                    let arc = LocalArc { event: action, from: step.moves[position].from, to: step.moves[position].to };
                     add(usage.arcs.entry(id).or_default().entry(arc).or_insert(Some(0)));
                     if network.automaton(id).is_single() {
                         usage.stops.insert(id, arc.to);
@@ -97,7 +98,7 @@ impl Usage {
     }
 }
 
-fn with_times(name: &str, times: Option<&Times>) -> String {
+pub fn with_times(name: &str, times: Option<&Times>) -> String {
     match times {
         None => printable(name),
         Some(None) => format!("{} ×∞", printable(name)),
@@ -113,9 +114,18 @@ impl Graph {
         let nothing = BTreeMap::new();
         let taken = usage.arcs.get(&id).unwrap_or(&nothing);
         let mut bundles = BTreeMap::<_, Vec<_>>::new();
-        for arc in automaton.arcs.iter().merge(taken.keys()).dedup() {
-            let label = with_times(&network.event(arc.event).name, taken.get(arc));
-            bundles.entry((arc.from, arc.to, taken.contains_key(arc))).or_default().push(label);
+        let reacts = |arc: &LocalArc| network.event(arc.event).reacting.contains(&id);
+        let own = automaton.arcs.iter().map(|arc| LocalArc { event: network.action(arc.event), ..*arc });
+        let mut arcs: BTreeSet<_> = own.chain(taken.keys().copied()).map(|arc| (arc, reacts(&arc))).collect();
+        for event in network.event_ids().take_while(|_| !automaton.is_single()) {
+            for (_, local) in copy_reactions(network, network.event(event)).filter(|&(group, _)| group == id) {
+                arcs.insert((LocalArc { event: network.action(event), from: local.from, to: local.to }, true));
+            }
+        }
+        for (arc, is_reaction) in arcs.into_iter().filter(|(arc, is_reaction)| !is_reaction || arc.from != arc.to) {
+            let times = taken.get(&arc).filter(|_| is_reaction == reacts(&arc));
+            let label = format!("{}{}", if is_reaction { "on " } else { "" }, network.event(arc.event).name);
+            bundles.entry((arc.from, arc.to, times.is_some())).or_default().push(with_times(&label, times));
         }
         let fails = bundles.keys().any(|&(_, to, _)| to == StateId::ERROR);
         let states = (0..automaton.states.len()).map(StateId::new).chain(fails.then_some(StateId::ERROR));
@@ -138,7 +148,10 @@ impl Graph {
             (Role::Property, _) => format!("property {}", automaton.name),
             (_, Copies::One) => automaton.name.clone(),
             (_, Copies::Many(size)) => format!("copies({size}) {}", automaton.name),
-            (_, Copies::Any | Copies::Derived) => format!("copies(any) {}", automaton.name),
+            (_, Copies::Any | Copies::Derived) => {
+                let size = network.derived().iter().find(|(place, _)| *place == network.place_of(id, StateId::INITIAL));
+                format!("copies({}) {}", size.map_or("any".into(), |(_, sum)| words::sum(network, sum)), automaton.name)
+            }
         };
         Self { title: printable(&title), nodes: nodes.collect(), edges: edges.collect() }
     }
@@ -157,55 +170,5 @@ impl Graph {
         }
         let nodes = self.nodes.into_iter().enumerate().filter(|(index, _)| kept.binary_search(index).is_ok());
         Self { nodes: nodes.map(|(_, node)| node).collect(), ..self }
-    }
-
-    /// The whole net, or the counters of an FSP model with the events that touch them.
-    pub fn of_counters(network: &Network) -> Self {
-        let is_drawn = |&event: &EventId| network.automata().is_empty() || !network.event(event).effects.is_empty();
-        let places = (0..network.counters().len()).map(PlaceId::new);
-        Self::of_net(network, places, network.event_ids().filter(is_drawn), &Usage::default())
-    }
-
-    /// The part of the net that a run uses.
-    pub fn of_fired(network: &Network, usage: &Usage) -> Self {
-        let events = usage.events.keys().copied().filter(|&event| !network.event(event).effects.is_empty()).sorted();
-        let places: FxHashSet<_> =
-            events.clone().flat_map(|event| &network.event(event).effects).map(|effect| effect.counter).collect();
-        Self::of_net(network, places.into_iter().sorted(), events, usage)
-    }
-
-    fn of_net(
-        network: &Network,
-        places: impl Iterator<Item = PlaceId>,
-        events: impl Iterator<Item = EventId>,
-        usage: &Usage,
-    ) -> Self {
-        let title = if network.automata().is_empty() { "net" } else { "counters" };
-        let mut graph = Self { title: title.into(), nodes: Vec::new(), edges: Vec::new() };
-        let mut node_of = FxHashMap::default();
-        for place in places {
-            let counter = &network.counters()[place.index()];
-            let tokens = if counter.initial == 0 { String::new() } else { format!("\n● {}", counter.initial) };
-            node_of.insert(place, graph.nodes.len());
-            graph.nodes.push(Node { label: printable(&counter.name) + &tokens, shape: Shape::Place, marked: false });
-        }
-        for id in events {
-            let (event, transition) = (network.event(id), graph.nodes.len());
-            let label = with_times(&event.name, usage.events.get(&id));
-            graph.nodes.push(Node { label, shape: Shape::Transition, marked: false });
-            for effect in &event.effects {
-                let place = node_of[&effect.counter];
-                let mut join = |from, to, weight: i128, line| {
-                    let labels = Vec::from_iter((weight > 1).then(|| weight.to_string()));
-                    if weight > 0 {
-                        graph.edges.push(Edge { from, to, labels, line });
-                    }
-                };
-                join(place, transition, effect.at_least.into(), Line::Plain);
-                join(transition, place, i128::from(effect.at_least) + i128::from(effect.change), Line::Plain);
-                join(place, transition, effect.at_most.map_or(0, |limit| i128::from(limit) + 1), Line::Inhibitor);
-            }
-        }
-        graph
     }
 }

@@ -4,6 +4,7 @@ pub mod check_page;
 pub mod dot;
 pub mod graph;
 mod layout;
+pub mod net;
 pub mod page;
 pub mod plot;
 mod sequence;

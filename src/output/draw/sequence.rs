@@ -6,6 +6,7 @@ use maud::{Markup, html};
 use super::graph::UNNAMED;
 use super::page::{LETTER, LINE, picture, shortened, text_width};
 use crate::model::{AutomatonId, PlaceId, StateId};
+use crate::output::report::data::Datum;
 use crate::output::report::step::{StepView, state_name};
 use crate::output::report::view::{Row, TraceView, repetition};
 use crate::output::report::words::{counted, printable};
@@ -19,12 +20,13 @@ const LONGEST_NOTE: usize = 16;
 pub enum Lane {
     Process(AutomatonId, Option<i64>),
     Counter(PlaceId),
+    Data(Datum),
 }
 
 /// A lane's part in a step.
 struct Touch {
     lane: Lane,
-    /// The state that it reaches, if the model names that, or the change of a counter.
+    /// The state that it reaches, if the model names that, the change of a counter, or a new value.
     note: String,
     fails: bool,
 }
@@ -84,12 +86,27 @@ impl<'a> Sequence<'a> {
                 .into(),
             fails: mover.local.to == StateId::ERROR,
         });
-        let counters = network.event(step.event).effects.iter().map(|effect| Touch {
-            lane: Lane::Counter(effect.counter),
-            note: if effect.change == 0 { String::new() } else { format!("{:+}", effect.change) },
-            fails: false,
+        let touch = |lane, note| Touch { lane, note, fails: false };
+        let reactions = step.reactions.iter().map(move |reaction| {
+            let count = reaction.copies.map_or(String::new(), |copies| format!("{copies} "));
+            let state = state_name(network.automaton(reaction.automaton), reaction.local.to);
+            touch(Lane::Process(reaction.automaton, None), format!("{count}→ {state}"))
         });
-        processes.chain(counters)
+        let counters = step
+            .counters
+            .iter()
+            .map(move |change| touch(Lane::Counter(change.counter), format!("{:+}", change.to - change.from)));
+        let data =
+            step.data.iter().map(move |change| touch(Lane::Data(change.datum), change.datum.text(network, &change.to)));
+        // Copies may react from several states at once, and their lane has room for one note.
+        let touches = processes.chain(reactions).chain(counters).chain(data);
+        touches.coalesce(|one, next| {
+            if one.lane == next.lane {
+                Ok(Touch { note: format!("{}, {}", one.note, next.note), ..one })
+            } else {
+                Err((one, next))
+            }
+        })
     }
 
     fn name(&self, lane: Lane) -> String {
@@ -98,6 +115,7 @@ impl<'a> Sequence<'a> {
             Lane::Process(id, None) => network.automaton(id).name.clone(),
             Lane::Process(id, Some(copy)) => format!("{}#{copy}", network.automaton(id).name),
             Lane::Counter(place) => network.place_name(place),
+            Lane::Data(datum) => datum.name(network).into(),
         }
     }
 

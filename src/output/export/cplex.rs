@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::milp::{Milp, NamedColumn, Sense};
+use super::milp::{Milp, NamedColumn};
 
 /// CPLEX reads no line longer than 560 characters.
 const TERMS_PER_LINE: usize = 5;
 
-pub fn write(milp: &Milp) -> String {
+pub fn write(comments: &[String], milp: &Milp) -> String {
     let sum = |terms: &[(usize, i128)]| {
         let term = |&(column, weight): &(usize, i128)| {
             let (sign, name) = (if weight < 0 { '-' } else { '+' }, &milp.columns[column].name);
@@ -15,22 +15,19 @@ pub fn write(milp: &Milp) -> String {
         };
         terms.chunks(TERMS_PER_LINE).map(|line| line.iter().map(term).join(" ")).join("\n    ")
     };
-    let mut lines: Vec<_> = milp.comments.iter().map(|comment| format!("\\ {comment}")).collect();
+    let mut lines: Vec<_> = comments.iter().map(|comment| format!("\\ {comment}")).collect();
     lines.push(if milp.is_maximum { "Maximize" } else { "Minimize" }.into());
     // CBC knows only the columns that it has met in the objective or a row.
     let mut is_met = vec![false; milp.columns.len()];
-    milp.rows.iter().flat_map(|row| &row.terms).chain(&milp.objective).for_each(|&(column, _)| is_met[column] = true);
+    for &(column, _) in milp.rows.iter().flat_map(|row| &row.terms).chain(&milp.objective) {
+        is_met[column] = true;
+    }
     let unmet = is_met.iter().positions(|&is_met| !is_met).map(|column| (column, 0));
     lines.push(format!(" objective: {}", sum(&milp.objective.iter().copied().chain(unmet).collect_vec())));
     lines.push("Subject To".into());
     for row in &milp.rows {
         lines.extend(row.comment.iter().map(|comment| format!("\\ {comment}")));
-        let relation = match row.sense {
-            Sense::Equal => "=",
-            Sense::AtMost => "<=",
-            Sense::AtLeast => ">=",
-        };
-        lines.push(format!(" {}: {} {relation} {}", row.name, sum(&row.terms), row.rhs));
+        lines.push(format!(" {}: {} {} {}", row.name, sum(&row.terms), row.sense.symbol(), row.rhs));
     }
     lines.push("Bounds".into());
     lines.extend(milp.columns.iter().map(|NamedColumn { name, lower, upper, .. }| match (lower, upper) {

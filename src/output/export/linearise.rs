@@ -22,12 +22,7 @@ pub struct Branch {
 
 /// `limits` gives proved lower bounds by view. It is asked only if the declared ones do not do.
 pub fn linearise(program: &Program, limits: &dyn Fn() -> Vec<i64>) -> Option<Vec<Branch>> {
-    let views = (0..program.columns.len()).map(|index| View::of(Var::new(index))).flat_map(|view| [view, -view]);
-    let mut whole = Branch {
-        lower: views.map(|view| program.lower(view)).collect(),
-        clauses: program.clauses.iter().map(|clause| (clause.literals.clone(), clause.origin)).collect(),
-    };
-    whole.simplify();
+    let mut whole = Branch::whole(program);
     let unswitchable: Vec<_> = whole.unswitchable().collect();
     if !unswitchable.is_empty() {
         let limits = limits();
@@ -66,7 +61,33 @@ pub fn linearise(program: &Program, limits: &dyn Fn() -> Vec<i64>) -> Option<Vec
     None
 }
 
+fn views(program: &Program) -> impl Iterator<Item = View> + use<> {
+    (0..program.columns.len()).map(|index| View::of(Var::new(index))).flat_map(|view| [view, -view])
+}
+
 impl Branch {
+    /// All of a program, with the literals that cannot be switched too.
+    pub fn whole(program: &Program) -> Self {
+        let mut whole = Self {
+            lower: views(program).map(|view| program.lower(view)).collect(),
+            clauses: program.clauses.iter().map(|clause| (clause.literals.clone(), clause.origin)).collect(),
+        };
+        whole.simplify();
+        whole
+    }
+
+    /// Leaves the program only the solutions of this branch of it.
+    pub fn impose_on(&self, program: &mut Program) {
+        for view in views(program) {
+            if self.lower[view.index()] > program.lower(view) {
+                program.clause(vec![view.at_least(self.lower[view.index()])], Origin::Property);
+            }
+        }
+        if self.clauses.iter().any(|(literals, _)| literals.is_empty()) {
+            program.clause(Vec::new(), Origin::Property);
+        }
+    }
+
     /// The literals that cannot be switched.
     fn unswitchable(&self) -> impl Iterator<Item = Literal> + '_ {
         self.clauses.iter().flat_map(|(literals, _)| literals).copied().filter(|literal| {

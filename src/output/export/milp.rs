@@ -1,10 +1,9 @@
-//! A linear case with names and comments: all that a file format needs.
+//! A branch of a program with names and comments: all that a file format needs.
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::linearise::Branch;
-use crate::front::Question;
 use crate::kernel::encode::{Encoding, Names};
 use crate::kernel::ilp::{Literal, Meaning, NO_BOUND, Origin, Var, View};
 
@@ -26,7 +25,41 @@ pub enum Sense {
     AtLeast,
 }
 
+impl Sense {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Equal => "=",
+            Self::AtMost => "<=",
+            Self::AtLeast => ">=",
+        }
+    }
+}
+
+/// The kinds of constraint. A row's name begins with its kind, but for `whole`.
+pub const ORIGINS: [&str; 12] = [
+    "initial", "flow", "sync", "transfer", "step", "product", "cycle", "fair", "property", "define", "refine", "whole",
+];
+
+/// What to call a row, and what to say of the block that it is in.
+pub struct Label {
+    pub origin: &'static str,
+    name: String,
+    pub block: String,
+}
+
+impl Label {
+    fn plain(origin: &'static str, block: &str) -> Self {
+        Self { origin, name: origin.into(), block: block.into() }
+    }
+}
+
+pub struct NamedClause {
+    pub literals: Vec<Literal>,
+    pub label: Label,
+}
+
 pub struct NamedRow {
+    pub origin: &'static str,
     /// Set on the first row of a block.
     pub comment: Option<String>,
     pub name: String,
@@ -38,13 +71,15 @@ pub struct NamedRow {
 
 #[derive(Default)]
 pub struct Milp {
-    pub comments: Vec<String>,
-    pub name: String,
-    /// Never empty.
+    /// Never empty once it is linear.
     pub objective: Vec<(usize, i128)>,
     pub is_maximum: bool,
     pub columns: Vec<NamedColumn>,
     pub rows: Vec<NamedRow>,
+    /// None once it is linear.
+    pub clauses: Vec<NamedClause>,
+    /// The columns that a row makes whole.
+    defined: FxHashSet<usize>,
     /// How often each name has been handed out.
     taken: FxHashMap<String, usize>,
     block: String,
@@ -54,7 +89,7 @@ pub struct Milp {
 }
 
 /// Text as one harmless line of ASCII.
-fn comment(text: &str) -> String {
+pub fn comment(text: &str) -> String {
     text.chars()
         .map(|letter| {
             if letter.is_ascii_graphic() {
@@ -69,8 +104,8 @@ fn comment(text: &str) -> String {
         .collect()
 }
 
-/// Text as a name that both formats allow after a prefix.
-fn legal(text: &str) -> String {
+/// Text as a name that every format allows after a prefix.
+pub fn legal(text: &str) -> String {
     let words =
         text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.').filter(|word| !word.is_empty());
     let name: String = words.format("_").to_string().chars().take(LONGEST_NAME).collect();
@@ -124,7 +159,7 @@ impl Milp {
                     .filter_map(|&(var, weight)| Some((milp.positions[var.index()]?, weight.into())))
                     .collect();
                 milp.row(
-                    describe(row.origin, encoding, &names, &part),
+                    &describe(row.origin, encoding, &names, &part),
                     terms,
                     if row.is_equation { Sense::Equal } else { Sense::AtMost },
                     row.rhs.into(),
@@ -132,10 +167,10 @@ impl Milp {
             }
         }
         for (literals, origin) in &branch.clauses {
-            milp.clause(literals, &branch.lower, &describe(*origin, encoding, &names, &part));
+            milp.clauses
+                .push(NamedClause { literals: literals.clone(), label: describe(*origin, encoding, &names, &part) });
         }
-        let defined = program.rows.iter().filter_map(|row| milp.positions[row.defines?.index()]).collect();
-        milp.lift_integrality(&defined);
+        milp.defined = program.rows.iter().filter_map(|row| milp.positions[row.defines?.index()]).collect();
         milp.is_maximum = encoding.objective.is_some();
         milp.objective = match encoding.objective {
             Some(sum) => milp
@@ -145,40 +180,43 @@ impl Milp {
                 .collect(),
             None => events,
         };
-        milp.finish()
+        milp
     }
 
     /// The program of a check that no run can fit.
     pub fn infeasible() -> Self {
-        let mut milp = Self::default();
-        milp.clause(&[], &[], &("property".into(), "The negated property.".into()));
-        milp.finish()
+        let clause = NamedClause { literals: Vec::new(), label: Label::plain("property", "The negated property.") };
+        Self { clauses: vec![clause], ..Self::default() }
+    }
+
+    /// Turns the clauses into rows, whose literals must all be switchable, and leaves nothing that a reader rejects.
+    pub fn make_linear(&mut self) {
+        for clause in std::mem::take(&mut self.clauses) {
+            self.switch(&clause);
+        }
+        self.lift_integrality();
+        if self.objective.is_empty() {
+            self.objective = vec![(self.one(), 0)];
+        }
+        if self.rows.is_empty() {
+            self.row(&Label::plain("property", "The bounds say it all."), Vec::new(), Sense::AtLeast, 0);
+        }
     }
 
     /// GLPK's presolve raises the bounds of unbounded integers for ever if the program is infeasible, but
     /// stops with real columns. So each such column is real, and whole because its row makes it so or
     /// because it equals an integer twin.
-    fn lift_integrality(&mut self, defined: &FxHashSet<usize>) {
+    fn lift_integrality(&mut self) {
         for column in 0..self.columns.len() {
             let NamedColumn { ref name, lower, upper, .. } = self.columns[column];
             let (name, is_bounded) = (format!("whole {name}"), lower.and(upper).is_some());
             self.columns[column].is_integer = is_bounded;
-            if !is_bounded && !defined.contains(&column) {
+            if !is_bounded && !self.defined.contains(&column) {
                 let terms = vec![(column, 1), (self.column(&name, lower, upper), -1)];
-                self.row((format!("is {name}"), "Counts are whole numbers.".into()), terms, Sense::Equal, 0);
+                let label = Label { name: format!("is {name}"), ..Label::plain("whole", "Counts are whole numbers.") };
+                self.row(&label, terms, Sense::Equal, 0);
             }
         }
-    }
-
-    /// Gives the objective and the rows something to say, where they have nothing.
-    fn finish(mut self) -> Self {
-        if self.objective.is_empty() {
-            self.objective = vec![(self.one(), 0)];
-        }
-        if self.rows.is_empty() {
-            self.row(("trivial".into(), "The bounds say it all.".into()), Vec::new(), Sense::AtLeast, 0);
-        }
-        self
     }
 
     /// A number that solvers would round, if there is one. They read every number as a double.
@@ -187,15 +225,6 @@ impl Milp {
         let terms = self.rows.iter().flat_map(|row| &row.terms).chain(&self.objective).map(|&(_, weight)| weight);
         let mut numbers = bounds.chain(terms).chain(self.rows.iter().map(|row| row.rhs));
         numbers.find(|number| number.unsigned_abs() >= 1 << f64::MANTISSA_DIGITS)
-    }
-
-    pub fn head(&mut self, check: &Question, lines: &[&str]) {
-        self.name = format!("quipu_{}", legal(&check.name));
-        let title = [format!("Flow equations for the check {}", check.name), check.text.clone()];
-        let key = "count: how often an event happens. arc: how often a process takes an arc. at: tokens afterwards.";
-        let lines =
-            title.iter().map(String::as_str).filter(|line| !line.is_empty()).chain(lines.iter().copied()).chain([key]);
-        self.comments = lines.map(comment).collect();
     }
 
     fn unique(&mut self, text: &str) -> String {
@@ -218,27 +247,29 @@ impl Milp {
         *self.one.insert(one)
     }
 
-    fn term(&self, view: View, weight: i128) -> Option<(usize, i128)> {
+    pub fn term(&self, view: View, weight: i128) -> Option<(usize, i128)> {
         Some((self.positions[view.var().index()]?, if view.is_negative() { -weight } else { weight }))
     }
 
-    fn row(&mut self, (name, block): (String, String), mut terms: Vec<(usize, i128)>, sense: Sense, mut rhs: i128) {
+    fn row(&mut self, label: &Label, mut terms: Vec<(usize, i128)>, sense: Sense, mut rhs: i128) {
         if terms.is_empty() {
             terms.push((self.one(), 1));
             rhs += 1;
         }
-        let comment = (block != self.block).then(|| comment(&block));
-        self.block = block;
-        let name = self.unique(&name);
-        self.rows.push(NamedRow { comment, name, terms, sense, rhs });
+        let comment = (label.block != self.block).then(|| comment(&label.block));
+        self.block.clone_from(&label.block);
+        let name = self.unique(&label.name);
+        self.rows.push(NamedRow { origin: label.origin, comment, name, terms, sense, rhs });
     }
 
     /// A literal that asks for one more than the least value is its own indicator. Any other gets a
     /// 0/1 variable that lifts the view to its bound.
-    fn clause(&mut self, literals: &[Literal], lower: &[i64], label: &(String, String)) {
+    fn switch(&mut self, NamedClause { literals, label }: &NamedClause) {
         let (mut terms, mut rhs) = (Vec::new(), 1);
         for &Literal { view, bound } in literals {
-            let least = lower[view.index()];
+            let column = &self.columns[self.positions[view.var().index()].expect("bounds settle a constant")];
+            let least = if view.is_negative() { column.upper.map(|upper| -upper) } else { column.lower };
+            let least = least.expect("a literal that can be switched has a least value");
             let is_alone = literals.iter().all(|other| other.view != -view);
             if bound == least + 1 && is_alone {
                 terms.extend(self.term(view, 1));
@@ -246,22 +277,25 @@ impl Milp {
             } else {
                 let switch = self.column("case", Some(0), Some(1));
                 let lift = self.term(view, 1).into_iter().chain([(switch, i128::from(least - bound))]).collect();
-                self.row(label.clone(), lift, Sense::AtLeast, least.into());
+                self.row(label, lift, Sense::AtLeast, least.into());
                 terms.push((switch, 1));
             }
         }
-        self.row(label.clone(), terms, Sense::AtLeast, rhs);
+        self.row(label, terms, Sense::AtLeast, rhs);
     }
 }
 
-/// A row's name, and the comment for its block.
-fn describe(origin: Origin, encoding: &Encoding, names: &Names, part: &dyn Fn(u32) -> String) -> (String, String) {
+fn describe(origin: Origin, encoding: &Encoding, names: &Names, part: &dyn Fn(u32) -> String) -> Label {
     let incidence = &encoding.incidence;
     let (name, block) = match origin {
         Origin::Balance { segment, place } => {
             let owner = incidence.owner_of(place as usize).map_or("the counters".into(), |owner| names.owner(owner));
             let block = format!("Flow of {owner}: tokens afterwards + flow out - flow in = tokens before.");
-            return (format!("flow{} {}", part(segment + 1), names.place(place as usize)), block);
+            return Label {
+                origin: "flow",
+                name: format!("flow{} {}", part(segment + 1), names.place(place as usize)),
+                block,
+            };
         }
         Origin::Synchronisation { segment, choice } => {
             let class = incidence.choices[choice as usize];
@@ -271,7 +305,8 @@ fn describe(origin: Origin, encoding: &Encoding, names: &Names, part: &dyn Fn(u3
                 names.owner(incidence.classes[class].owner),
                 names.class(class)
             );
-            return (name, "Between processes: each participant's arcs for an event add up to its count.".into());
+            let block = "Between processes: each participant's arcs for an event add up to its count.";
+            return Label { name, ..Label::plain("sync", block) };
         }
         Origin::Initial => ("initial", "What the parameters satisfy, and the first values that they decide."),
         Origin::Transfer => ("transfer", "A transfer moves tokens only with its event, and in one step all of them."),
@@ -285,5 +320,5 @@ fn describe(origin: Origin, encoding: &Encoding, names: &Names, part: &dyn Fn(u3
             ("refine", "Refinements: true of every run, though not of every solution.")
         }
     };
-    (name.into(), block.into())
+    Label::plain(name, block)
 }

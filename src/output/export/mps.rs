@@ -2,12 +2,14 @@
 
 use super::milp::{Milp, NamedColumn, Sense};
 
-pub fn write(milp: &Milp) -> String {
-    let mut lines: Vec<_> = milp.comments.iter().map(|comment| format!("* {comment}")).collect();
+pub fn write(comments: &[String], name: &str, milp: &Milp) -> String {
+    let mut lines: Vec<_> = comments.iter().map(|comment| format!("* {comment}")).collect();
     // GLPK reads no OBJSENSE section.
-    lines.extend(milp.is_maximum.then(|| "* MPS always minimises, so the objective is negated here.".into()));
+    if milp.is_maximum {
+        lines.push("* MPS always minimises, so the objective is negated here.".into());
+    }
     // CBC takes a file for fixed MPS unless this line ends in FREE.
-    lines.extend([format!("NAME {} FREE", milp.name), "ROWS".into(), " N objective".into()]);
+    lines.extend([format!("NAME {name} FREE"), "ROWS".into(), " N objective".into()]);
     let mut entries = vec![Vec::new(); milp.columns.len()];
     for &(column, weight) in &milp.objective {
         entries[column].push(("objective", if milp.is_maximum { -weight } else { weight }));
@@ -20,7 +22,9 @@ pub fn write(milp: &Milp) -> String {
             Sense::AtLeast => 'G',
         };
         lines.push(format!(" {kind} {}", row.name));
-        row.terms.iter().for_each(|&(column, weight)| entries[column].push((&row.name, weight)));
+        for &(column, weight) in &row.terms {
+            entries[column].push((&row.name, weight));
+        }
     }
     for (heading, is_integer) in [("COLUMNS", false), (" MARKER 'MARKER' 'INTORG'", true)] {
         lines.push(heading.into());

@@ -1,4 +1,4 @@
-//! Exported programs, as GLPK and CBC read them.
+//! Exported programs, as GLPK, CBC and Z3 read them, and exported nets, as we do.
 
 use std::process::Command;
 use std::time::Duration;
@@ -6,15 +6,15 @@ use std::time::Duration;
 use itertools::{Itertools, iproduct};
 use proptest::prelude::*;
 
-use super::{ExportError, Format, export};
-use crate::engine::Budget;
+use super::{ExportError, Format, ProgramFile, export, pnml};
 use crate::engine::flow::{Prover, Settings};
+use crate::engine::{Budget, Facts, explicit};
 use crate::engine::{Value, Verdict};
 use crate::front::Question;
 use crate::front::load::{Model, Selection};
 use crate::front::source::Source;
-use crate::model::Query;
-use crate::testing::random::{FINITE, SCENARIOS, asked, checks, searched, seeded};
+use crate::model::{Condition, Query};
+use crate::testing::random::{FINITE, SCENARIOS, asked, checks, networks, searched, seeded};
 
 const SOLVERS: [&str; 2] = ["glpsol", "cbc"];
 const FORMATS: [Format; 2] = [Format::Lp, Format::Mps];
@@ -52,14 +52,27 @@ fn solve(solver: &str, format: Format, text: &str) -> Found {
     }
 }
 
+fn brief() -> Budget {
+    Budget::alone(Duration::from_millis(400), 1, 2 << 30)
+}
+
+fn files(check: &Question, format: Format, refined: bool) -> Result<Vec<ProgramFile>, ExportError> {
+    export(check, &Prover::new(Settings::default()), format, refined, &brief())
+}
+
 fn programs(check: &Question, format: Format, refined: bool) -> Result<Vec<String>, ExportError> {
-    export(
-        check,
-        &Prover::new(Settings::default()),
-        format,
-        refined,
-        &Budget::alone(Duration::from_millis(400), 1, 2 << 30),
-    )
+    Ok(files(check, format, refined)?.iter().map(|file| file.text(check)).collect())
+}
+
+fn is_satisfiable(text: &str) -> bool {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let said = Command::new("z3").args(["-smt2", "smtlib2_compliant=true"]).arg(file.path()).output().unwrap().stdout;
+    match String::from_utf8_lossy(&said).replace("success", "").trim() {
+        "sat" => true,
+        "unsat" => false,
+        other => panic!("{other}\n{text}"),
+    }
 }
 
 /// Whether a program is feasible, by each solver in each format.
@@ -118,10 +131,37 @@ fn names_stay_names_and_comments_stay_comments() {
     let check =
         Question { name: "x\nEnd".into(), ..question_of(model, r#"always count("e1 >= 3") <= count("é:*") + 1"#) };
     assert_eq!(feasibility(&check, false), [false; 4]);
+    assert!(!is_satisfiable(&programs(&check, Format::Smt2, false).unwrap()[0]));
 }
 
 proptest! {
     #![proptest_config(seeded(150))]
+
+    #[test]
+    fn z3_and_the_exact_status_agree_in_every_format(check in checks(FINITE, SCENARIOS), refined: bool) {
+        let (question, facts) = (asked(&check), Facts::new(check.network.clone()));
+        let smt = files(&question, Format::Smt2, refined).unwrap().remove(0);
+        let claim = is_satisfiable(&smt.text(&question));
+        prop_assert_ne!(smt.is_feasible(&facts, &brief()), Some(!claim));
+        prop_assert!(claim || searched(&check).witnesses.is_empty());
+        for file in files(&question, Format::Lp, refined).unwrap_or_default().iter().take(3) {
+            let is_infeasible = match solve("glpsol", Format::Lp, &file.text(&question)) {
+                Found::Open => continue,
+                found => found == Found::Infeasible,
+            };
+            prop_assert_ne!(file.is_feasible(&facts, &brief()), Some(is_infeasible));
+            prop_assert!(claim || is_infeasible || refined);
+        }
+    }
+
+    #[test]
+    fn a_net_has_its_network_s_states_and_steps(mut network in networks(FINITE)) {
+        network.termination = Condition::FALSE;
+        let net = Model::from_source(Source::new("net", pnml::text(&network, "n").unwrap()), &Selection::default()).unwrap();
+        let budget = Budget::alone(Duration::from_secs(600), 1, 2 << 30);
+        let [own, exported] = [&network, &**net.network()].map(|network| explicit::explore(network, &budget).unwrap());
+        prop_assert_eq!((own.states, own.transitions, own.deadlock), (exported.states, exported.transitions, exported.deadlock));
+    }
 
     #[test]
     fn a_program_never_excludes_a_real_run(check in checks(FINITE, SCENARIOS), refined: bool, choice in 0..4usize) {

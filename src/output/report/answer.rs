@@ -40,10 +40,8 @@ impl Report {
 /// The answer to one check.
 #[derive(Clone, Debug)]
 pub struct Answer {
-    #[doc(hidden)]
-    pub check: Question,
-    #[doc(hidden)]
-    pub outcome: Outcome,
+    pub(crate) check: Question,
+    pub(crate) outcome: Outcome,
     /// In plain words, what the property asks and what a proof rests on. Empty until [`Report::explain`].
     pub explanation: Vec<String>,
 }
@@ -74,7 +72,7 @@ impl Answer {
         self.outcome.witnesses.iter().map(|witness| witness.text(&self.check.network))
     }
 
-    /// For an unknown verdict, the cause and what to try. For a trace, the number of any `copies(any)`.
+    /// For an unknown verdict, the cause and what to try. For a trace, the values of any parameters and `copies(any)`.
     pub fn note(&self) -> String {
         let sizes = self.outcome.witnesses.first().and_then(|witness| words::sizes(&self.check.network, witness));
         let note = Some(self.outcome.note.clone()).filter(|note| !note.is_empty());

@@ -6,22 +6,25 @@ use rustc_hash::FxHashMap;
 
 use crate::model::{AutomatonId, Marking, Move, Network, StateId};
 
+type Members = Vec<RangeInclusive<i64>>;
+
 /// Who is in each local state: a stack of ranges, so that a million copies cost as little as one.
 /// The latest arrival moves first, so that a run is shown with as few copies as it needs.
 pub struct CopyNumbers {
-    members: FxHashMap<(AutomatonId, StateId), Vec<RangeInclusive<i64>>>,
+    members: FxHashMap<(AutomatonId, StateId), Members>,
 }
 
 impl CopyNumbers {
     pub fn new(network: &Network, initial: &Marking) -> Self {
         let groups = network.automaton_ids().filter(|&id| !network.automaton(id).is_single());
         let everyone = |id| 1..=initial.tokens[network.place_of(id, StateId::INITIAL).index()];
-        Self { members: groups.map(|id| ((id, StateId::INITIAL), vec![everyone(id)])).collect() }
+        let filled = groups.filter(|&id| !everyone(id).is_empty());
+        Self { members: filled.map(|id| ((id, StateId::INITIAL), vec![everyone(id)])).collect() }
     }
 
-    /// Moves up to `count` members, and returns the number of the first.
-    pub fn transfer(&mut self, group: AutomatonId, local: Move, mut count: i64) -> Option<i64> {
-        let source = self.members.get_mut(&(group, local.from))?;
+    /// Takes up to `count` members out of a state.
+    pub fn take(&mut self, group: AutomatonId, state: StateId, mut count: i64) -> Members {
+        let source = self.members.entry((group, state)).or_default();
         let mut leaving = Vec::new();
         while count > 0
             && let Some((first, last)) = source.pop().map(RangeInclusive::into_inner)
@@ -33,9 +36,11 @@ impl CopyNumbers {
                 source.push(cut + 1..=last);
             }
         }
-        let first = leaving.first().map(|range| *range.start());
-        self.members.entry((group, local.to)).or_default().extend(leaving);
-        first
+        leaving
+    }
+
+    pub fn put(&mut self, group: AutomatonId, state: StateId, members: Members) {
+        self.members.entry((group, state)).or_default().extend(members);
     }
 
     /// Applies further rounds of the moves. Where one member takes another's place, both count as
@@ -54,7 +59,8 @@ impl CopyNumbers {
             }
         }
         for (group, path) in paths {
-            self.transfer(group, path, rounds);
+            let members = self.take(group, path.from, rounds);
+            self.put(group, path.to, members);
         }
     }
 }

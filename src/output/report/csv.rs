@@ -31,10 +31,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
+/// An empty cell for no value.
+pub fn optional(cell: Option<impl ToString>) -> String {
+    cell.map(|cell| cell.to_string()).unwrap_or_default()
+}
+
 pub fn cells(report: &Report, answer: &Answer) -> [String; COLUMNS.len()] {
-    fn optional(cell: Option<impl ToString>) -> String {
-        cell.map(|cell| cell.to_string()).unwrap_or_default()
-    }
     let work = answer.outcome.work.as_ref();
     let program = work.and_then(|work| work.program);
     [

@@ -1,16 +1,21 @@
 //! How a finite run ends: who fails, or who waits for what.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::step::{Cursor, state_name};
+use super::cursor::Cursor;
+use super::data::{self, Datum};
+use super::step::state_name;
 use super::words;
 use crate::model::trace::Witness;
-use crate::model::{AutomatonId, EventId, Marking, Network, Role, StateId};
+use crate::model::{AutomatonId, Condition, EventId, LocalArc, Marking, Network, PlaceId, Role, StateId};
 
 /// An event may need thousands of processes; a few of those that refuse it are enough.
 const MOST_REFUSERS: usize = 3;
+const MOST_VALUES: usize = 6;
 const MOST_OFFERS_IN_A_SENTENCE: usize = 4;
 
 /// The last point of a run.
@@ -136,22 +141,6 @@ impl Waiter<'_> {
 }
 
 impl<'a> Offer<'a> {
-    pub fn new(network: &'a Network, marking: &Marking, event: EventId) -> Self {
-        let participants = network.participants(event).iter();
-        let processes = participants
-            .filter(|participant| marking.moves(network, participant).next().is_none())
-            .map(|participant| network.automaton(participant.automaton).name.clone());
-        let counters = network.event(event).effects.iter().filter_map(|effect| {
-            let (name, value) = (network.place_name(effect.counter), marking.tokens[effect.counter.index()]);
-            match effect.at_most {
-                _ if effect.allows(value) => None,
-                Some(limit) if value > limit => Some(format!("{name} <= {limit}")),
-                _ => Some(format!("{name} >= {}", effect.at_least)),
-            }
-        });
-        Self { event: &network.event(event).name, needs: processes.chain(counters).take(MOST_REFUSERS).collect() }
-    }
-
     pub fn sentence(&self) -> String {
         if self.needs.is_empty() {
             format!("{} gives way to an event of higher priority", self.event)
@@ -161,15 +150,104 @@ impl<'a> Offer<'a> {
     }
 }
 
+/// Says of each action why it cannot happen in one marking.
+pub struct Offers<'a, 'm> {
+    network: &'a Network,
+    marking: &'m Marking,
+    owners: FxHashMap<PlaceId, Datum>,
+    variants: HashMap<EventId, Vec<EventId>>,
+    known: FxHashMap<EventId, Offer<'a>>,
+}
+
+impl<'a, 'm> Offers<'a, 'm> {
+    pub fn new(network: &'a Network, marking: &'m Marking) -> Self {
+        let variants = network.event_ids().into_group_map_by(|&event| network.action(event));
+        Self { network, marking, owners: data::owners(network), variants, known: FxHashMap::default() }
+    }
+
+    /// About all variants of the event's action. Those that the fewest processes refuse are nearest to happening.
+    pub fn of(&mut self, event: EventId) -> Offer<'a> {
+        let action = self.network.action(event);
+        if !self.known.contains_key(&action) {
+            let refusers = |&&variant: &&EventId| {
+                self.refusers(variant).filter(|&id| data::is_users(self.network.automaton(id))).count()
+            };
+            let nearest = self.variants[&action].iter().min_set_by_key(refusers);
+            let needs =
+                nearest.into_iter().flat_map(|&variant| self.needs(variant)).unique().take(MOST_REFUSERS).collect();
+            self.known.insert(action, Offer { event: &self.network.event(action).name, needs });
+        }
+        self.known[&action].clone()
+    }
+
+    fn refusers(&self, event: EventId) -> impl Iterator<Item = AutomatonId> {
+        let participants = self.network.participants(event).iter();
+        participants.filter(|part| self.marking.moves(self.network, part).next().is_none()).map(|part| part.automaton)
+    }
+
+    /// `Turn = 1`, for a place or the variable or channel that it belongs to.
+    fn present(&self, place: PlaceId) -> String {
+        let (network, tokens) = (self.network, &self.marking.tokens);
+        match self.owners.get(&place) {
+            Some(datum) => format!("{} = {}", datum.name(network), datum.text(network, &datum.values(network, tokens))),
+            None => format!("{} = {}", network.place_name(place), tokens[place.index()]),
+        }
+    }
+
+    fn needs(&self, id: EventId) -> Vec<String> {
+        let (network, event, tokens) =
+            (self.network, self.network.event(id), |place: PlaceId| self.marking.tokens[place.index()]);
+        let change = |place| format!("a change of {}", self.present(place));
+        let mut needs = Vec::new();
+        for id in self.refusers(id).take(MOST_REFUSERS) {
+            let place = network.place_of(id, StateId::INITIAL);
+            needs.push(if self.owners.contains_key(&place) {
+                change(place)
+            } else {
+                network.automaton(id).name.clone()
+            });
+        }
+        for effect in event.effects.iter().filter(|effect| !effect.allows(tokens(effect.counter))).take(MOST_REFUSERS) {
+            let name = network.place_name(effect.counter);
+            needs.push(match effect.at_most {
+                _ if self.owners.contains_key(&effect.counter) => change(effect.counter),
+                Some(limit) if tokens(effect.counter) > limit => format!("{name} <= {limit}"),
+                _ => format!("{name} >= {}", effect.at_least),
+            });
+        }
+        if !event.guard.holds_of_tokens(&tokens) {
+            let terms = event.guard.atoms().filter(|atom| !atom.holds_of_tokens(&tokens)).flat_map(|atom| match atom {
+                Condition::NonNegative(sum) => &sum.tokens[..],
+                _ => &[],
+            });
+            let read =
+                terms.map(|&(place, _)| place).unique_by(|place| self.owners.get(place).ok_or(*place)).collect_vec();
+            let values = words::some_of(read.iter().map(|&place| self.present(place)), read.len(), MOST_VALUES, ", ");
+            needs.push(if read.is_empty() {
+                "its guard, which is never true".into()
+            } else {
+                format!("its guard, false with {values}")
+            });
+        }
+        needs
+    }
+}
+
 fn deadlock<'a>(network: &'a Network, marking: &Marking) -> End<'a> {
-    let mut known = FxHashMap::default();
-    let mut offer = |event| known.entry(event).or_insert_with(|| Offer::new(network, marking, event)).clone();
+    let mut offers = Offers::new(network, marking);
+    let mut offer = |event| offers.of(event);
     let tokens = |id: AutomatonId, state| marking.tokens[network.place_of(id, state).index()];
     let mut waiting = Vec::new();
     for id in network.automaton_ids().filter(|&id| network.automaton(id).role == Role::Process) {
         let automaton = network.automaton(id);
-        let ready = automaton.arcs.iter().filter(|arc| tokens(id, arc.from) > 0).map(|arc| (arc.from, arc.event));
-        let mut events = ready.dedup().into_group_map();
+        let is_ready = |arc: &&LocalArc| tokens(id, arc.from) > 0 && !network.event(arc.event).reacting.contains(&id);
+        let mut events = automaton
+            .arcs
+            .iter()
+            .filter(is_ready)
+            .map(|arc| (arc.from, network.action(arc.event)))
+            .unique()
+            .into_group_map();
         for state in (0..automaton.states.len()).map(StateId::new).filter(|&state| tokens(id, state) > 0) {
             waiting.push(Waiter {
                 process: &automaton.name,
@@ -179,8 +257,10 @@ fn deadlock<'a>(network: &'a Network, marking: &Marking) -> End<'a> {
             });
         }
     }
-    let is_process = |id| network.automaton(id).role == Role::Process;
-    let unowned =
-        network.event_ids().filter(|&event| !network.participants(event).iter().any(|part| is_process(part.automaton)));
+    let is_owned = |event: EventId| {
+        let mut automata = network.participants(event).iter().map(|part| part.automaton);
+        automata.any(|id| network.automaton(id).role == Role::Process && !network.event(event).reacting.contains(&id))
+    };
+    let unowned = network.event_ids().filter(|&event| network.action(event) == event && !is_owned(event));
     End::Deadlock { waiting, blocked: unowned.map(offer).collect() }
 }

@@ -8,13 +8,15 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::answer::{Answer, Report};
+use super::cursor::Cursor;
+use super::data::{self, Datum};
 use super::end::End;
-use super::step::{Cursor, StepView, blocks, state_name};
+use super::step::{DataChange, StepView, blocks, state_name};
 use super::{view, words};
 use crate::engine::Value;
 use crate::front::Question;
-use crate::model::Network;
 use crate::model::trace::{Rounds, Witness};
+use crate::model::{self, Network};
 
 /// Raised when a field is removed or changes its meaning.
 pub const VERSION: u32 = 1;
@@ -76,6 +78,10 @@ enum Amount {
 struct Run<'a> {
     trace: String,
     copies: BTreeMap<&'a str, i64>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    parameters: BTreeMap<&'a str, i64>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    variables: BTreeMap<&'a str, i128>,
     watched: Vec<&'a str>,
     initial: &'a [i128],
 }
@@ -90,7 +96,34 @@ struct Block {
 struct Step<'a> {
     event: &'a str,
     moves: Vec<Move<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reactions: Vec<Reaction<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    changes: Vec<Change<'a>>,
     values: &'a [i128],
+}
+
+#[derive(Serialize)]
+struct Reaction<'a> {
+    process: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copies: Option<i64>,
+    from: &'a str,
+    to: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Change<'a> {
+    Counter { counter: &'a str, from: i64, to: i64 },
+    Variable { variable: &'a str, from: i128, to: i128 },
+    Channel { channel: &'a str, messages: Vec<Message<'a>> },
+}
+
+#[derive(Serialize)]
+struct Message<'a> {
+    message: &'a str,
+    count: i128,
 }
 
 #[derive(Serialize)]
@@ -170,6 +203,12 @@ fn write_run(
     let run = Run {
         trace: witness.text(network),
         copies: words::group_sizes(network, witness).into_iter().collect(),
+        parameters: words::parameter_values(network, witness).into_iter().collect(),
+        variables: network
+            .variables
+            .iter()
+            .map(|variable| (variable.name.as_str(), variable.value.value(&cursor.runner)))
+            .collect(),
         watched: watched.iter().map(|(name, _)| name.as_str()).collect(),
         initial: &cursor.latest.values,
     };
@@ -183,7 +222,7 @@ fn write_run(
         open_list(out, position, &Block { times, restarts: cursor.enter(block) }, "steps")?;
         for (position, step) in block.steps.iter().enumerate() {
             let view = cursor.step(step);
-            moves += 1 + view.movers.len();
+            moves += 1 + view.movers.len() + view.counters.len() + view.data.len();
             if omitted > 0 || (moves > ALWAYS_WRITTEN && deadline.is_some_and(|end| Instant::now() > end)) {
                 omitted += 1;
                 continue;
@@ -206,10 +245,59 @@ fn write_run(
 }
 
 fn step_of<'a>(network: &'a Network, view: &'a StepView) -> Step<'a> {
+    let names = |id, local: model::Move| {
+        let automaton = network.automaton(id);
+        (automaton.name.as_str(), state_name(automaton, local.from), state_name(automaton, local.to))
+    };
     let moves = view.movers.iter().map(|mover| {
-        let automaton = network.automaton(mover.automaton);
-        let (from, to) = (state_name(automaton, mover.local.from), state_name(automaton, mover.local.to));
-        Move { process: &automaton.name, copy: mover.copy, from, to }
+        let (process, from, to) = names(mover.automaton, mover.local);
+        Move { process, copy: mover.copy, from, to }
     });
-    Step { event: &network.event(view.event).name, moves: moves.collect(), values: &view.values }
+    let reactions = view.reactions.iter().map(|reaction| {
+        let (process, from, to) = names(reaction.automaton, reaction.local);
+        Reaction { process, copies: reaction.copies, from, to }
+    });
+    let counters = view.counters.iter().map(|change| Change::Counter {
+        counter: &network.counters()[change.counter.index()].name,
+        from: change.from,
+        to: change.to,
+    });
+    let data = view.data.iter().map(|DataChange { datum, from, to }| match *datum {
+        Datum::Variable(_) => Change::Variable { variable: datum.name(network), from: from[0], to: to[0] },
+        Datum::Channel(channel) => {
+            let messages =
+                data::messages(network, channel, to).into_iter().map(|(message, count)| Message { message, count });
+            Change::Channel { channel: datum.name(network), messages: messages.collect() }
+        }
+    });
+    let (event, changes) = (&network.event(view.event).name, counters.chain(data).collect());
+    Step { event, moves: moves.collect(), reactions: reactions.collect(), changes, values: &view.values }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::Outcome;
+    use crate::front::load::{Model, Selection};
+    use crate::front::source::Source;
+    use crate::model::{EventId, Marking};
+
+    #[test]
+    fn past_the_deadline_a_long_run_loses_steps_and_says_so() {
+        let text = "P = (tick -> P). ||SYS = forall [i:1..499] P.";
+        let model = Model::from_source(Source::new("wide", text), &Selection::default()).unwrap();
+        let check = model.checks(&[], &[]).unwrap().remove(0);
+        let tick = Marking::initial(&check.network, &[]).steps(&check.network, EventId::new(0)).next().unwrap();
+        let witnesses = vec![Witness::of_steps(vec![tick; 210])];
+        let outcome = Outcome { witnesses, ..Outcome::unknown("", Duration::ZERO) };
+        let answers = vec![Answer { check, outcome, explanation: Vec::new() }];
+        let report = Report { model: "wide".into(), target: "SYS".into(), answers };
+        for (deadline, written, omitted) in [(None, 210, None), (Some(Instant::now()), 200, Some(10))] {
+            let mut text = Vec::new();
+            write(&report, deadline, &mut text).unwrap();
+            let run = serde_json::from_slice::<serde_json::Value>(&text).unwrap()["checks"][0]["runs"][0].take();
+            assert_eq!(run["blocks"][0]["steps"].as_array().unwrap().len(), written);
+            assert_eq!((run["omitted_steps"].as_u64(), run["ending"]["kind"].as_str()), (omitted, Some("open")));
+        }
+    }
 }

@@ -3,6 +3,8 @@
 mod answer;
 mod copies;
 pub mod csv;
+pub mod cursor;
+pub mod data;
 pub mod end;
 mod exploration;
 mod format;

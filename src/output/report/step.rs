@@ -1,11 +1,9 @@
 //! The steps of a replayed run in the user's terms: who moves, what changes, and the watched sums.
 
-use rustc_hash::FxHashMap;
-
-use super::copies::CopyNumbers;
+use super::data::Datum;
 use super::words;
-use crate::model::trace::{Rounds, Runner, Witness};
-use crate::model::{Automaton, AutomatonId, EventId, Linear, Move, Network, PlaceId, Role, StateId, Step};
+use crate::model::trace::{Rounds, Witness};
+use crate::model::{Automaton, AutomatonId, EventId, Move, Network, PlaceId, StateId, Step};
 
 /// One process's part in a step.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +26,31 @@ pub fn state_name(automaton: &Automaton, state: StateId) -> &str {
     if state == StateId::ERROR { "ERROR" } else { &automaton.states[state.index()] }
 }
 
+/// The processes of one automaton and state that move because an event happens, without taking it.
+#[derive(Clone, Copy, Debug)]
+pub struct Reaction {
+    pub automaton: AutomatonId,
+    /// How many, if the automaton has copies.
+    pub copies: Option<i64>,
+    pub local: Move,
+}
+
+/// A counter or a place of a net whose tokens change.
+#[derive(Clone, Copy, Debug)]
+pub struct CounterChange {
+    pub counter: PlaceId,
+    pub from: i64,
+    pub to: i64,
+}
+
+/// A variable or a channel that changes, with the values of [`Datum::sums`] before and after.
+#[derive(Clone, Debug)]
+pub struct DataChange {
+    pub datum: Datum,
+    pub from: Vec<i128>,
+    pub to: Vec<i128>,
+}
+
 /// One step. In a repetition it is that of the first round.
 #[derive(Clone, Debug)]
 pub struct StepView {
@@ -35,6 +58,9 @@ pub struct StepView {
     pub number: i128,
     pub event: EventId,
     pub movers: Vec<Mover>,
+    pub reactions: Vec<Reaction>,
+    pub counters: Vec<CounterChange>,
+    pub data: Vec<DataChange>,
     /// The watched sums after the step.
     pub values: Vec<i128>,
 }
@@ -42,10 +68,31 @@ pub struct StepView {
 impl StepView {
     /// The first few of its processes, then of its changes to counters.
     pub fn participants(&self, network: &Network, shown: usize) -> String {
-        let effects = network.event(self.event).effects.iter().filter(|effect| effect.change != 0);
-        let total = self.movers.len() + effects.clone().count();
-        let counters = effects.map(|effect| format!("{}({:+})", network.place_name(effect.counter), effect.change));
+        let total = self.movers.len() + self.counters.len();
+        let counters = self
+            .counters
+            .iter()
+            .map(|change| format!("{}({:+})", network.place_name(change.counter), change.to - change.from));
         words::some_of(self.movers.iter().map(|mover| mover.name(network)).chain(counters), total, shown, " ")
+    }
+
+    /// The first few of its changes to variables and channels, then of its reactions.
+    pub fn changes(&self, network: &Network, shown: usize) -> String {
+        let data = self
+            .data
+            .iter()
+            .map(|DataChange { datum, to, .. }| format!("{} = {}", datum.name(network), datum.text(network, to)));
+        let reactions = self.reactions.iter().map(|&Reaction { automaton, copies, local }| {
+            let automaton = network.automaton(automaton);
+            let count = copies.map_or(String::new(), |copies| format!("{copies} of "));
+            format!(
+                "{count}{}: {} -> {}",
+                automaton.name,
+                state_name(automaton, local.from),
+                state_name(automaton, local.to)
+            )
+        });
+        words::some_of(data.chain(reactions), self.data.len() + self.reactions.len(), shown, ", ")
     }
 }
 
@@ -77,93 +124,4 @@ pub fn blocks(witness: &Witness) -> Vec<BlockView<'_>> {
         views.push(BlockView { steps: &block.steps, rounds: Rounds::Times(block.times), restarts: false });
     }
     views
-}
-
-/// Follows a run and holds only its latest step, so that a report of any length needs little memory.
-/// The watched sums are kept up step by step, since one may have a term for each process.
-pub struct Cursor<'a> {
-    pub runner: Runner<'a>,
-    /// The step that was taken last. After a repetition its number and values are those of the last round.
-    pub latest: StepView,
-    copies: CopyNumbers,
-    watched: &'a [(String, Linear)],
-    by_event: FxHashMap<EventId, Vec<(usize, i64)>>,
-    by_place: FxHashMap<PlaceId, Vec<(usize, i64)>>,
-    /// The watched sums before the current block, and the moves of copies in it.
-    before: Vec<i128>,
-    moved: Vec<(AutomatonId, Move)>,
-}
-
-impl<'a> Cursor<'a> {
-    /// The witness must have been replayed.
-    pub fn new(network: &'a Network, witness: &Witness, watched: &'a [(String, Linear)]) -> Self {
-        let runner = Runner::new(network, &witness.parameters);
-        let (mut by_event, mut by_place) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
-        for (column, (_, sum)) in watched.iter().enumerate() {
-            for &(event, weight) in &sum.counts {
-                by_event.entry(event).or_default().push((column, weight));
-            }
-            for &(place, weight) in &sum.tokens {
-                by_place.entry(place).or_default().push((column, weight));
-            }
-        }
-        let values = watched.iter().map(|(_, sum)| sum.value(&runner)).collect();
-        let latest = StepView { number: 0, event: EventId::new(0), movers: Vec::new(), values };
-        let copies = CopyNumbers::new(network, &runner.marking);
-        Self { runner, latest, copies, watched, by_event, by_place, before: Vec::new(), moved: Vec::new() }
-    }
-
-    /// Call it before a block's steps. It says whether a watched count starts again from zero.
-    pub fn enter(&mut self, block: &BlockView) -> bool {
-        if block.restarts {
-            self.runner.begin_interval();
-            self.latest.values = self.watched.iter().map(|(_, sum)| sum.value(&self.runner)).collect();
-        }
-        self.before.clone_from(&self.latest.values);
-        self.moved.clear();
-        block.restarts && !self.by_event.is_empty()
-    }
-
-    pub fn step(&mut self, step: &Step) -> &StepView {
-        let (network, view) = (self.runner.network, &mut self.latest);
-        self.runner.marking.apply(network, step);
-        view.number += 1;
-        view.event = step.event;
-        let mut add = |terms: Option<&Vec<(usize, i64)>>, change: i64| {
-            for &(column, weight) in terms.into_iter().flatten() {
-                view.values[column] = view.values[column].saturating_add(i128::from(weight) * i128::from(change));
-            }
-        };
-        add(self.by_event.get(&step.event), 1);
-        if !self.by_place.is_empty() {
-            for effect in step.effects(network) {
-                add(self.by_place.get(&effect.counter), effect.change);
-            }
-        }
-        view.movers.clear();
-        for (participant, &local) in network.participants(step.event).iter().zip(&step.moves) {
-            let (automaton, mut copy) = (participant.automaton, None);
-            if !network.automaton(automaton).is_single() {
-                copy = self.copies.transfer(automaton, local, 1);
-                self.moved.push((automaton, local));
-            }
-            if network.automaton(automaton).role != Role::Observer {
-                view.movers.push(Mover { automaton, copy, local });
-            }
-        }
-        view
-    }
-
-    /// Call it after a block's first round, to take the others.
-    pub fn leave(&mut self, block: &BlockView) {
-        let Rounds::Times(times @ 2..) = block.rounds else { return };
-        let further = times - 1;
-        let changes = self.runner.changes(block.steps);
-        self.runner.skip_rounds(block.steps, &changes, further).expect("the replay made the same additions");
-        self.latest.number += block.steps.len() as i128 * i128::from(further);
-        for (value, &before) in self.latest.values.iter_mut().zip(&self.before) {
-            *value = value.saturating_add(value.saturating_sub(before).saturating_mul(further.into()));
-        }
-        self.copies.repeat(&self.moved, further);
-    }
 }

@@ -16,6 +16,7 @@ const INDENT: &str = "          ";
 /// A longer trace loses its middle, and keeps half as many steps.
 const LONGEST_WHOLE_TRACE: usize = 60;
 const MOST_MOVERS: usize = 4;
+const MOST_CHANGES: usize = 16;
 const MOST_WAITERS: usize = 12;
 
 pub fn verdict_style(verdict: Verdict) -> Style {
@@ -97,20 +98,29 @@ fn steps_table(trace: &TraceView) -> Table {
     let network = trace.network;
     let participants = if network.automata().is_empty() { "places" } else { "processes" };
     let heading = [("step", Align::Right), ("event", Align::Left), (participants, Align::Left)];
-    let mut table = Table::new(chain(heading, trace.watched.iter().map(|&name| (name, Align::Right))));
-    let cells = |number: i128, event: String, participants: String, values: &[i128]| {
-        chain([number.to_string(), event, participants], values.iter().map(i128::to_string)).collect_vec()
+    let watched = trace.watched.iter().map(|&name| (name, Align::Right));
+    let has_changes = trace.steps().any(|step| !step.data.is_empty() || !step.reactions.is_empty());
+    let mut table = Table::new(chain![heading, watched, has_changes.then_some(("changes", Align::Left))]);
+    let cells = |number: i128, event: String, participants: String, values: &[i128], changes: String| {
+        let values = values.iter().map(i128::to_string);
+        chain![[number.to_string(), event, participants], values, has_changes.then_some(changes)].collect_vec()
     };
     let remark = |text: String| vec![String::new(), text];
     if !trace.watched.is_empty() {
-        table.row(cells(0, "(start)".into(), String::new(), &trace.samples[0].1));
+        table.row(cells(0, "(start)".into(), String::new(), &trace.samples[0].1, String::new()));
     }
     let mut margin = "";
     for row in &trace.rows {
         match row {
             Row::Step(step) => {
                 let event = format!("{margin}{}", network.event(step.event).name);
-                table.row(cells(step.number, event, step.participants(network, MOST_MOVERS), &step.values));
+                table.row(cells(
+                    step.number,
+                    event,
+                    step.participants(network, MOST_MOVERS),
+                    &step.values,
+                    step.changes(network, MOST_CHANGES),
+                ));
             }
             Row::Restart => table.row(remark("(the counts start again from 0)".into())),
             Row::Repeat(rounds) => {
@@ -120,7 +130,7 @@ fn steps_table(trace: &TraceView) -> Table {
             Row::Repeated(last) => {
                 margin = "";
                 if let Some((number, values)) = last {
-                    table.row(cells(*number, "(last round)".into(), String::new(), values));
+                    table.row(cells(*number, "(last round)".into(), String::new(), values, String::new()));
                 }
             }
             Row::Omitted(rows) => {

@@ -1,7 +1,8 @@
 //! A replayed run, cut down to what a table or a diagram has room for.
 
+use super::cursor::Cursor;
 use super::end::End;
-use super::step::{Cursor, StepView, blocks};
+use super::step::{StepView, blocks};
 use super::words;
 use crate::front::Question;
 use crate::model::trace::{Rounds, Witness};
@@ -91,7 +92,7 @@ impl<'a> TraceView<'a> {
         self.rows.iter().filter_map(|row| if let Row::Step(step) = row { Some(step) } else { None })
     }
 
-    /// `3 steps`, `2 steps, then a loop of 3`, with the number of any copies.
+    /// `3 steps`, `2 steps, then a loop of 3`, with the values of any parameters.
     pub fn summary(&self) -> String {
         let length = match (self.witness.length(), self.witness.cycle.len()) {
             (0, 0) => "the initial state".to_owned(),

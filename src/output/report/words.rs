@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::engine::{Evidence, Outcome, Value, Verdict};
 use crate::model::trace::{Runner, Witness};
-use crate::model::{Copies, Network, StateId};
+use crate::model::{Copies, Linear, Network, StateId};
 
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {
@@ -66,27 +66,56 @@ pub fn provenance(outcome: &Outcome) -> String {
     parts.join(", ")
 }
 
-/// Each `copies(any)` with the number of processes that it has in a run.
+/// Each `copies` whose size is not fixed, with the number of processes that it has in a run.
 pub fn group_sizes<'a>(network: &'a Network, witness: &Witness) -> Vec<(&'a str, i64)> {
-    let size = |id| {
-        witness
-            .parameters
-            .iter()
-            .find(|&&(group, _)| group == network.place_of(id, StateId::INITIAL))
-            .map_or(1, |&(_, size)| size.max(1))
-    };
-    let groups = network.automaton_ids().filter(|&id| network.automaton(id).copies == Copies::Any);
-    groups.map(|id| (network.automaton(id).name.as_str(), size(id))).collect()
+    if !network.has_parameters() {
+        return Vec::new();
+    }
+    let tokens = network.initial_tokens(&witness.parameters);
+    let groups =
+        network.automaton_ids().filter(|&id| matches!(network.automaton(id).copies, Copies::Any | Copies::Derived));
+    groups
+        .map(|id| (network.automaton(id).name.as_str(), tokens[network.place_of(id, StateId::INITIAL).index()]))
+        .collect()
 }
 
-/// `with 4 copies of WORKER`, if the network has a `copies(any)`.
+/// Each parameter that has a name, with its value in a run.
+pub fn parameter_values<'a>(network: &'a Network, witness: &Witness) -> Vec<(&'a str, i64)> {
+    let values = network.parameters().iter().filter_map(|parameter| {
+        let given = witness.parameters.iter().rfind(|given| given.0 == parameter.place);
+        let value = given.map_or(parameter.least, |given| given.1.max(parameter.least));
+        Some((network.counters().get(parameter.place.index())?.name.as_str(), value))
+    });
+    values.collect()
+}
+
+/// `with 4 copies of WORKER`, or `with N = 4, T = 1 and 3 copies of NODE`, if the network has parameters.
 pub fn sizes(network: &Network, witness: &Witness) -> Option<String> {
-    let groups = group_sizes(network, witness);
-    let phrases = groups.iter().map(|(name, size)| format!("{} of {name}", counted(size, "copy")));
-    let changes = || Runner::new(network, &witness.parameters).changes(&witness.cycle);
-    let more =
-        || if changes().iter().any(|&(_, change)| change < 0) { ", and more for each further round" } else { "" };
-    (!groups.is_empty()).then(|| format!("with {}{}", phrases.format(" and "), more()))
+    if !network.has_parameters() {
+        return None;
+    }
+    let values =
+        parameter_values(network, witness).into_iter().map(|(name, value)| format!("{name} = {value}")).join(", ");
+    let groups =
+        group_sizes(network, witness).into_iter().map(|(name, size)| format!("{} of {name}", counted(size, "copy")));
+    let changes = Runner::new(network, &witness.parameters).changes(&witness.cycle);
+    let is_used_up = changes
+        .iter()
+        .any(|&(place, change)| change < 0 && network.parameter(place).is_some() && network.is_supply(place));
+    let more = if is_used_up { ", and more for each further round" } else { "" };
+    Some(format!("with {}{more}", [values].into_iter().filter(|text| !text.is_empty()).chain(groups).format(" and ")))
+}
+
+/// A sum of places, such as `N - 2*F + 1`.
+pub fn sum(network: &Network, sum: &Linear) -> String {
+    let terms = sum.tokens.iter().sorted_by_key(|&&(_, weight)| weight < 0).map(|&(place, weight)| {
+        let factor = if weight.abs() == 1 { String::new() } else { format!("{}*", weight.abs()) };
+        (weight, factor + &network.place_name(place))
+    });
+    let constant = (sum.constant != 0 || sum.tokens.is_empty()).then(|| (sum.constant, sum.constant.abs().to_string()));
+    let text =
+        terms.chain(constant).map(|(sign, term)| format!("{} {term}", if sign < 0 { '-' } else { '+' })).join(" ");
+    text.trim_start_matches("+ ").into()
 }
 
 /// A name from a model, made safe for a terminal and for XML.
