@@ -83,8 +83,8 @@ pub struct Incidence {
     pub owners: Vec<Range<usize>>,
     /// What each flow needs of places and does to them.
     pub effects: Vec<SmallVec<[Effect; 2]>>,
-    /// The same by place: each flow that touches it.
-    pub touching: Vec<SmallVec<[u32; 4]>>,
+    /// The same by place: each flow that touches it, with the position among that flow's effects.
+    pub touching: Vec<SmallVec<[(u32, u32); 2]>>,
     pub classes: Vec<Class>,
     /// The classes that are choices.
     pub choices: Vec<usize>,
@@ -217,8 +217,8 @@ impl Incidence {
     }
 
     fn add_effect(&mut self, flow: usize, effect: Effect) {
+        self.touching[effect.counter.index()].push((narrow(flow), narrow(self.effects[flow].len())));
         self.effects[flow].push(effect);
-        self.touching[effect.counter.index()].push(narrow(flow));
     }
 
     pub fn place_count(&self) -> usize {
@@ -235,10 +235,9 @@ impl Incidence {
 
     /// Each flow that touches a place, with its effect there.
     pub fn effects_on(&self, place: usize) -> impl Iterator<Item = (usize, Effect)> + '_ {
-        self.touching[place].iter().filter_map(move |&flow| {
-            let effect = self.effects[flow as usize].iter().find(|effect| effect.counter.index() == place)?;
-            Some((flow as usize, *effect))
-        })
+        self.touching[place]
+            .iter()
+            .map(|&(flow, position)| (flow as usize, self.effects[flow as usize][position as usize]))
     }
 
     pub fn kind(&self, flow: usize) -> FlowKind {

@@ -136,7 +136,7 @@ impl Greatest<'_> {
                     self.kept(effect.counter).find(|bound| bound.is_crossed_by(self.direction.orient(effect)));
                 if let Some(bound) = crossed {
                     self.dropped.insert(bit(bound));
-                    pending.extend(incidence.touching[effect.counter.index()].iter().map(|&other| other as usize));
+                    pending.extend(incidence.touching[effect.counter.index()].iter().map(|&(other, _)| other as usize));
                 }
             }
         }
