@@ -1,5 +1,6 @@
 //! From a user's files to a network and its questions. Every verdict trusts this reading.
 
+mod data;
 pub mod fsp;
 pub mod load;
 pub mod net;

@@ -37,6 +37,8 @@ pub enum Role {
     /// Added for one check, as a fluent is. It has an arc for every event of its alphabet in
     /// every state, so it never changes which runs exist, and reports leave it out.
     Observer,
+    /// Holds a variable's value or a channel's messages. Reports show those in its place.
+    Data,
 }
 
 /// A process that starts in [`StateId::INITIAL`].

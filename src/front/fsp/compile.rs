@@ -3,20 +3,21 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::assemble::{Target, assemble};
 use super::compiler::{Compiler, Constrain, Detail};
-use super::labels::{Label, Value};
+use super::connect::close;
+use super::declared::{Declared, dynamic_names};
 use super::limits::{RECURSION, WORK};
-use super::machine::{Action, ERROR, Machine, Origin, Title};
-use super::part::{Alphabet, Part, Priority};
-use super::product::product;
+use super::machine::{Action, ERROR, Machine, Title};
+use super::part::{Part, Priority};
+use super::product::{Multiplication, product};
 use super::scope::{Bindings, Scope, defined_twice};
-use super::syntax::tree::{Call, Counter, Declaration, Definition, Expr, Heading, Item, Meaning};
-use super::{Compiled, counters, lint, reduce};
+use super::syntax::tree::{Call, Declaration, Definition, Heading, Item, Meaning};
+use super::terms::Terms;
+use super::{Compiled, channels, counters, lint, reduce};
 use crate::front::source::{Diagnostic, Source, Span};
-use crate::model::{Effect, PlaceId};
 
 /// The target's name when it is all the processes of a file together.
 const DEFAULT: &str = "DEFAULT";
@@ -27,14 +28,38 @@ const SHORT_SEARCH: usize = 20_000;
 /// A file of FSP, and which of its definitions is wanted.
 #[derive(Debug)]
 pub struct Program {
-    pub source: Source,
-    pub declarations: Vec<Declaration>,
-    pub wanted: Option<String>,
+    source: Source,
+    declarations: Vec<Declaration>,
+    wanted: Option<String>,
+    pub declared: Declared,
 }
 
 impl Program {
+    /// Evaluates all that the file declares, but for its processes.
+    pub fn new(
+        source: Source,
+        declarations: Vec<Declaration>,
+        wanted: Option<String>,
+        scope: &mut Scope,
+    ) -> Compiled<Self> {
+        for (name, meaning) in dynamic_names(&declarations) {
+            if scope.globals.dynamic.insert(name.word, meaning).is_some() {
+                return Err(defined_twice(name));
+            }
+        }
+        scope.declare(&declarations)?;
+        let mut declared = Declared::new(&declarations, scope)?;
+        for declaration in &declarations {
+            if let Item::Parameters(_, Some(expr)) = &declaration.item {
+                let condition = Terms::new(&declared).assumption(expr, scope)?;
+                declared.assume(condition, &expr.span)?;
+            }
+        }
+        Ok(Self { source, declarations, wanted, declared })
+    }
+
     /// Compiles the wanted definition, or the default one.
-    pub fn compile(&self, detail: Detail, scope: &mut Scope, constrain: Constrain) -> Compiled<Target> {
+    pub fn compile(&self, mut detail: Detail, scope: &mut Scope, constrain: Constrain) -> Compiled<Target> {
         let (mut all, mut definitions) = (Vec::new(), FxHashMap::default());
         for declaration in &self.declarations {
             let Item::Definition(definition) = &declaration.item else { continue };
@@ -44,13 +69,23 @@ impl Program {
             all.push(definition);
         }
         let roots = choose(&self.source, &all, self.wanted.as_deref())?;
-        let mut compiler = Compiler::new(scope, detail, definitions, constrain);
-        let mut target = compiler.target(&roots)?;
+        detail.names.extend(self.declared.idle.iter().filter_map(|&(_, state)| scope.labels.words(state).last()));
+        let build = |detail: Detail, scope: &mut Scope| {
+            let mut terms = Terms::new(&self.declared);
+            // A check that asks for more detail may be the only one to mention the parameters.
+            terms.uses_parameters = !detail.merges;
+            Compiler::new(scope, detail, terms, definitions.clone(), constrain).target(&roots)
+        };
+        let mut target = build(detail.clone(), scope)?;
+        if target.counted.is_inexact {
+            detail.names.append(&mut target.counted.names);
+            target = scope.again(|scope| build(Detail { merges: false, ..detail }, scope))?;
+        }
         if roots.len() > 1 || self.wanted.as_deref() == Some(DEFAULT) {
             target.name = DEFAULT.into();
         }
         target.parameters = roots.iter().flat_map(|root| &root.heading.parameters).map(|&(word, _)| word).collect();
-        lint::review(&target, &compiler.definitions, compiler.scope);
+        lint::review(&target, &definitions, scope);
         Ok(target)
     }
 }
@@ -72,7 +107,10 @@ fn choose<'a>(source: &Source, all: &[&'a Definition], wanted: Option<&str>) -> 
         }
         _ => {}
     }
-    let processes = all.iter().copied().filter(|one| matches!(one.meaning, Meaning::Process(_) | Meaning::Counter(_)));
+    let processes = all
+        .iter()
+        .copied()
+        .filter(|one| matches!(one.meaning, Meaning::Process(_) | Meaning::Counter(_) | Meaning::Channel(_)));
     let none =
         || source.span(0..0).error("this file defines no process").hint("a process looks like `P = (a -> b -> P).`");
     Some(processes.collect_vec()).filter(|processes| !processes.is_empty()).ok_or_else(none)
@@ -100,8 +138,9 @@ impl<'a> Compiler<'a> {
                     if process.hiding.is_some() {
                         let machine = self.primitive(root, title.clone(), &bindings)?;
                         self.merged_hidden = false;
-                        let part = self.part(Arc::new(machine), &heading.name.span)?;
-                        hidden = Some(assemble(vec![part], None, self.scope, &heading.name.span)?.network);
+                        let mut parts = [self.part(Arc::new(machine), &heading.name.span)?];
+                        close(&mut parts, self.scope, &heading.name.span)?;
+                        hidden = Some(assemble(&parts, None, &self.terms, self.scope, &heading.name.span)?.network);
                     }
                     self.process(process, None, title, &bindings)?
                 }
@@ -116,7 +155,7 @@ impl<'a> Compiler<'a> {
                 .hint("is one of its ranges empty?"));
         }
         self.machines.clear();
-        counters::close(&mut parts, self.scope, span)?;
+        close(&mut parts, self.scope, span)?;
         if !self.undefined.is_empty() && self.may_fail(&parts, priority.as_ref(), span) {
             let warnings = self.undefined.drain().map(|(_, warning)| warning);
             self.scope.warnings.extend(warnings.sorted_by_key(|one| one.span.as_ref().map(|span| span.bytes().start)));
@@ -124,14 +163,15 @@ impl<'a> Compiler<'a> {
         Ok(Target {
             hidden,
             merged_hidden: self.merged_hidden,
-            ..assemble(parts, priority.as_ref(), self.scope, span)?
+            ..assemble(&parts, priority.as_ref(), &self.terms, self.scope, span)?
         })
     }
 
     /// False if a short search shows that the parts keep each other from ERROR.
     fn may_fail(&mut self, parts: &[Part], priority: Option<&Priority>, at: &Span) -> bool {
         let work = std::mem::replace(&mut self.scope.work, WORK - 100 * SHORT_SEARCH);
-        let whole = product(parts, priority, SHORT_SEARCH, self.scope, at);
+        let how = Multiplication { priority, edge_limit: SHORT_SEARCH, keeps_failures: false };
+        let whole = product(parts, how, &mut self.terms, self.scope, at);
         self.scope.work = work;
         whole.ok().flatten().is_none_or(|whole| whole.edges.iter().any(|edge| edge.to == ERROR))
     }
@@ -149,17 +189,23 @@ impl<'a> Compiler<'a> {
             let parameter = definition.heading.parameters.get(position).map_or(name, |&(word, _)| word);
             title.arguments.push(self.scope.argument(parameter, argument, bindings)?);
         }
-        let machine = match self.machines.get(&title) {
+        let key = (title.clone(), self.keeps_failures());
+        let machine = match self.machines.get(&key) {
             Some(machine) => machine.clone(),
             None => {
                 let bindings = self.scope.bind(&definition.heading, &title.arguments, at)?;
                 let built = self.deeper(|this| match &definition.meaning {
-                    Meaning::Composite(composite) => this.composite(&definition.heading, composite, &bindings, parts),
+                    Meaning::Composite(composite) => {
+                        let heading @ Heading { minimal, deterministic, property, .. } = &definition.heading;
+                        this.losing_names(*minimal || *deterministic || *property, |this| {
+                            this.composite(heading, composite, &bindings, parts)
+                        })
+                    }
                     _ => this.primitive(definition, title.clone(), &bindings).map(Some),
                 });
                 let Some(machine) = built? else { return Ok(()) };
                 let machine = Arc::new(Machine { title: title.clone(), ..machine });
-                self.machines.insert(title, machine.clone());
+                self.machines.insert(key, machine.clone());
                 machine
             }
         };
@@ -192,7 +238,8 @@ impl<'a> Compiler<'a> {
                 let machine = self.process(process, process.hiding.as_ref(), title, bindings)?;
                 self.modified(machine, heading, false)
             }
-            Meaning::Counter(counter) => self.counter(counter, title, bindings),
+            Meaning::Counter(counter) => counters::define(counter, title, bindings, &mut self.terms, self.scope),
+            Meaning::Channel(channel) => channels::define(channel, title, bindings, self.scope, &heading.name.span),
             Meaning::Constraint(extension) => {
                 let mut machine = (self.constrain)(self.scope, heading.name.word, bindings)?;
                 reduce::minimise(&mut machine, self.scope, &heading.name.span)?;
@@ -210,6 +257,7 @@ impl<'a> Compiler<'a> {
     /// Applies `deterministic`, `minimal` and `property`.
     pub fn modified(&mut self, mut machine: Machine, heading: &Heading, composite: bool) -> Compiled<Machine> {
         let at = &heading.name.span;
+        self.refuse_tags(&machine, heading)?;
         let undetermined = |machine: &Machine| {
             let twin = machine.edges.iter().tuple_windows().find(|(a, b)| (a.from, a.action) == (b.from, b.action));
             twin.map(|(edge, _)| edge).or_else(|| machine.edges.iter().find(|edge| machine.is_silent(edge))).copied()
@@ -243,35 +291,28 @@ impl<'a> Compiler<'a> {
         Ok(machine)
     }
 
-    fn counter(&mut self, counter: &Counter, title: Title, bindings: &Bindings) -> Compiled<Machine> {
-        let mut natural = |expr: &Expr| match self.scope.exactly(|scope| scope.value(expr, bindings))? {
-            Value::Number(number) if number >= 0 => Ok(i64::from(number)),
-            _ => Err(expr.span.error("a counter holds a number from 0 up")),
+    /// Reductions and watchers compare traces, which say nothing of data or of who reacts.
+    fn refuse_tags(&self, machine: &Machine, heading: &Heading) -> Compiled<()> {
+        let keyword = match heading {
+            Heading { property: true, .. } => "property",
+            Heading { deterministic: true, .. } => "deterministic",
+            Heading { minimal: true, .. } => "minimal",
+            _ => return Ok(()),
         };
-        let initial = counter.initial.as_ref().map_or(Ok(0), &mut natural)?;
-        let max = counter.max.as_ref().map(natural).transpose()?;
-        if let Some((expr, limit)) = counter.max.as_ref().zip(max).filter(|&(_, limit)| limit < initial) {
-            return Err(expr.span.error(format!("this counter starts at {initial}, above its `max` of {limit}")));
-        }
-        let mut clauses: [FxHashSet<Label>; 3] = <_>::default();
-        let mut alphabet = Alphabet::default();
-        for (patterns, members) in [&counter.up, &counter.down, &counter.zero].into_iter().zip(&mut clauses) {
-            for pattern in patterns {
-                for label in self.scope.actions(pattern, bindings)? {
-                    members.insert(label);
-                    alphabet.number(Action::visible(label));
+        for action in &machine.alphabet {
+            let commands = &self.terms.commands;
+            let (at, what) = match (action.tag.reaction(), commands.get(action.tag.command()).statements.first()) {
+                (Some(reaction), _) => (&self.terms.reactions[reaction], "react"),
+                (_, Some(&(first, _))) if keyword != "minimal" => {
+                    (&commands.statements[first].1, "use variables or counts")
                 }
-            }
+                _ => continue,
+            };
+            let error =
+                at.error(format!("`{}` is declared `{keyword}`, so it cannot {what}", heading.name.span.text()));
+            return Err(error
+                .hint(format!("leave out `{keyword}`; a process can go to ERROR, and a `check` can read variables")));
         }
-        let effect = |action: &Action| {
-            let [up, down, zero] = clauses
-                .each_ref()
-                .map(|members| self.scope.labels.prefixes(action.label).any(|stem| members.contains(&stem)));
-            let limits = [max.filter(|_| up).map(|max| max - 1), zero.then_some(0)];
-            let (at_most, change) = (limits.into_iter().flatten().min(), i64::from(up) - i64::from(down));
-            Effect { counter: PlaceId(0), at_least: down.into(), at_most, change }
-        };
-        let origin = Origin::Counter { initial, max, effects: alphabet.actions.iter().map(effect).collect() };
-        Ok(Machine { title, alphabet: alphabet.actions, size: 1, origin, ..Machine::default() })
+        Ok(())
     }
 }

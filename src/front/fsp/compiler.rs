@@ -13,6 +13,7 @@ use super::machine::{Machine, Origin, Title};
 use super::part::Part;
 use super::scope::{Bindings, Scope};
 use super::syntax::tree::Definition;
+use super::terms::Terms;
 use crate::front::source::{Diagnostic, Span};
 
 /// Turns the formula of the named `constraint` into a machine.
@@ -37,12 +38,16 @@ impl Default for Detail {
 pub struct Compiler<'a> {
     pub scope: &'a mut Scope,
     pub detail: Detail,
+    pub terms: Terms<'a>,
+    /// What is being built will lose the names of its states, as under `minimal`.
+    pub loses_names: bool,
     /// By name and by whether it is a composite: a process and a composite may share a name.
     pub definitions: FxHashMap<(Word, bool), &'a Definition>,
     /// One warning for each process and undefined local state that it can reach on its own.
     pub undefined: FxHashMap<(Word, Word), Diagnostic>,
     pub constrain: Constrain<'a>,
-    pub machines: FxHashMap<Title, Arc<Machine>>,
+    /// By title, and by [`Compiler::keeps_failures`].
+    pub machines: FxHashMap<(Title, bool), Arc<Machine>>,
     pub merged_hidden: bool,
     pub depth: usize,
     units: u32,
@@ -52,11 +57,24 @@ impl<'a> Compiler<'a> {
     pub fn new(
         scope: &'a mut Scope,
         detail: Detail,
+        terms: Terms<'a>,
         definitions: FxHashMap<(Word, bool), &'a Definition>,
         constrain: Constrain<'a>,
     ) -> Self {
         let (undefined, machines) = <_>::default();
-        Self { scope, detail, definitions, undefined, constrain, machines, merged_hidden: false, depth: 0, units: 0 }
+        Self {
+            scope,
+            detail,
+            terms,
+            loses_names: false,
+            definitions,
+            undefined,
+            constrain,
+            machines,
+            merged_hidden: false,
+            depth: 0,
+            units: 0,
+        }
     }
 
     pub fn fresh_unit(&mut self) -> u32 {
@@ -85,6 +103,20 @@ impl<'a> Compiler<'a> {
             self.merged_hidden |= machine.merge_parallel_silent_edges();
         }
         machine
+    }
+
+    /// Whether a product keeps the states of its other members when one fails.
+    pub fn keeps_failures(&self) -> bool {
+        !self.detail.merges && !self.loses_names
+    }
+
+    /// Does work whose result, if `loses` is true, will lose the names of its states.
+    pub fn losing_names<T>(&mut self, loses: bool, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.loses_names;
+        self.loses_names |= loses;
+        let result = work(self);
+        self.loses_names = before;
+        result
     }
 
     /// Does work one level further into the recursion.

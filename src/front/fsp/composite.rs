@@ -5,15 +5,16 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Compiled;
 use super::compiler::Compiler;
+use super::connect::{close, connect};
 use super::labels::Label;
 use super::limits::{EDGE_COST, TIME_PER_ROOM};
 use super::machine::{Action, ERROR, Machine, Origin, Termination, Title};
 use super::part::{Part, Priority, Relation, ltsa_sees_termination};
-use super::product::{merge_ends, product};
+use super::product::{Multiplication, merge_ends, product};
 use super::scope::Bindings;
 use super::syntax::tree::{self, Composite, Expr, Heading, Hiding, Renaming, Term};
-use super::{Compiled, counters};
 use crate::front::source::Span;
 use crate::model::Copies;
 
@@ -54,19 +55,20 @@ impl Compiler<'_> {
         }
 
         // LTSA builds such a composite on its own. Its parts stay apart unless that would change LTSA's counts.
-        counters::connect(own, self.scope, at)?;
+        connect(own, &[], self.scope, at)?;
         let terminates = ltsa_sees_termination(own);
         for part in own.iter_mut() {
             part.shows_end &= terminates;
         }
-        let owner = composite.hiding.as_ref().map(|hiding| self.hide(own, hiding, bindings)).transpose()?;
+        let owner = composite.hiding.as_ref().map(|hiding| self.hide(own, hiding, bindings, at)).transpose()?;
         let merges_ends = terminates && own.iter().any(|part| !part.shows_end);
-        let plain = |part: &Part| part.copies == Copies::One && !part.is_counter();
+        let plain = |part: &Part| part.copies == Copies::One && part.is_automaton() && !part.machine.has_tags();
+        let small = Multiplication { priority: None, edge_limit: SMALL_EDGES, keeps_failures: false };
         if self.detail.merges
             && own.len() <= SMALL_PARTS
             && own.iter().all(plain)
             && (merges_ends || owner.is_some_and(|owner| hidden_steps_may_coincide(own, owner)))
-            && let Some(machine) = product(own, None, SMALL_EDGES, self.scope, at)?
+            && let Some(machine) = product(own, small, &mut self.terms, self.scope, at)?
         {
             parts.truncate(first);
             return Ok(Some(self.tidied_product(machine)));
@@ -75,8 +77,9 @@ impl Compiler<'_> {
     }
 
     pub fn multiply(&mut self, parts: &mut [Part], priority: Option<&Priority>, at: &Span) -> Compiled<Machine> {
-        counters::close(parts, self.scope, at)?;
-        let machine = product(parts, priority, usize::MAX, self.scope, at)?.expect("only the size limit stops it");
+        close(parts, self.scope, at)?;
+        let how = Multiplication { priority, edge_limit: usize::MAX, keeps_failures: self.keeps_failures() };
+        let machine = product(parts, how, &mut self.terms, self.scope, at)?.expect("only the size limit stops it");
         Ok(self.tidied_product(machine))
     }
 
@@ -107,17 +110,19 @@ impl Compiler<'_> {
     ) -> Compiled<Machine> {
         let Some(hiding) = hiding else { return Ok(machine) };
         let mut parts = [self.part(Arc::new(machine), at)?];
-        self.hide(&mut parts, hiding, bindings)?;
+        self.hide(&mut parts, hiding, bindings, at)?;
         let [Part { machine, actions, .. }] = parts;
         let mut machine = Arc::unwrap_or_clone(machine);
-        machine.alphabet = actions.into_iter().map(|(_, action)| action).collect();
+        machine.alphabet = actions.into_iter().map(|(position, action)| action.tagged(machine.tag(position))).collect();
         machine.tidy(0);
         Ok(self.merge_silent_edges(machine))
     }
 
     /// Gives the hidden actions a fresh owner, and returns it.
-    pub fn hide(&mut self, parts: &mut [Part], hiding: &Hiding, bindings: &Bindings) -> Compiled<u32> {
-        let prefixes = self.scope.set(&hiding.set, bindings)?.iter().copied().collect();
+    pub fn hide(&mut self, parts: &mut [Part], hiding: &Hiding, bindings: &Bindings, at: &Span) -> Compiled<u32> {
+        let named = self.scope.set(&hiding.set, bindings)?;
+        connect(parts, &named, self.scope, at)?;
+        let prefixes = named.iter().copied().collect();
         let owner = self.fresh_unit();
         for (_, action) in parts.iter_mut().flat_map(|part| &mut part.actions) {
             if !action.is_hidden() && action.begins_with_any(&prefixes, &self.scope.labels) != hiding.keeps {
@@ -192,22 +197,32 @@ impl Compiler<'_> {
         bindings: &Bindings,
         parts: &mut Vec<Part>,
     ) -> Compiled<()> {
-        let count = count.map(|count| self.scope.exactly(|scope| scope.number(count, bindings))).transpose()?;
+        let mut number = None;
+        if let Some(expr) = count {
+            let (sum, cure) =
+                (self.terms.over_parameters(expr, bindings, self.scope)?, format!("{} >= 0", expr.span.text()));
+            self.terms.declared.require_natural(&sum, "the number of copies is negative", &cure, at)?;
+            number = Some(sum);
+        }
         let mut own = Vec::new();
         self.term(inner, bindings, &mut own)?;
         let mut part = match own.as_slice() {
             [] => return Ok(()),
-            [only] if !only.is_counter() => own.remove(0),
+            [only] if only.is_automaton() => own.remove(0),
             _ => self.fuse(&mut own, at)?,
         };
-        part.copies = match (count, part.copies) {
-            (Some(..0), _) => return Err(at.error("the number of copies is negative")),
+        let fixed = number.as_ref().filter(|sum| sum.tokens.is_empty()).map(|sum| sum.constant);
+        part.copies = match (fixed, part.copies) {
             (Some(0), _) => {
-                part.machine = Arc::new(nobody(part.machine));
+                (part.machine, part.derived_copies) = (Arc::new(nobody(part.machine)), None);
                 Copies::One
             }
             (Some(1), copies) => copies,
-            (Some(count), Copies::One) => Copies::Many(count.into()),
+            (Some(count), Copies::One) => Copies::Many(count),
+            (None, Copies::One) if number.is_some() => {
+                part.derived_copies = number.map(Box::new);
+                Copies::Derived
+            }
             (None, Copies::One) => Copies::Any,
             _ => return Err(at.error("these are copies already").hint("write one `copies` with the total")),
         };
@@ -242,7 +257,7 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    pub fn rename(&mut self, part: &mut Part, relation: &Relation, at: &Span) -> Compiled<()> {
+    fn rename(&mut self, part: &mut Part, relation: &Relation, at: &Span) -> Compiled<()> {
         let labels = &self.scope.labels;
         let names = |label| labels.prefixes(label).find_map(|prefix| relation.0.get(&prefix)).map(|news| news.len());
         let renamed: usize = part.actions.iter().map(|(_, action)| action.label).filter_map(names).sum();
@@ -254,8 +269,8 @@ impl Compiler<'_> {
     }
 
     /// Renames the parts from `first` on. A named composite composes first and is renamed after.
-    fn rename_all(&mut self, parts: &mut Vec<Part>, first: usize, relation: &Relation, at: &Span) -> Compiled<()> {
-        counters::connect(&mut parts[first..], self.scope, at)?;
+    pub fn rename_all(&mut self, parts: &mut Vec<Part>, first: usize, relation: &Relation, at: &Span) -> Compiled<()> {
+        connect(&mut parts[first..], &relation.0.keys().copied().collect_vec(), self.scope, at)?;
         let mut confused = Vec::new();
         let mut start = first;
         for unit in parts[first..].chunk_by(|a, b| a.unit == b.unit) {
@@ -283,7 +298,7 @@ fn nobody(machine: Arc<Machine>) -> Machine {
         size: 1,
         ends: machine.ends.iter().map(|_| 0).take(1).collect(),
         termination: machine.termination.clone().map(|own| Termination { states: vec![0], ..own }),
-        origin: Origin::Product { members: vec![(Label::EMPTY, machine)], tuples: vec![ERROR] },
+        origin: Origin::Product { members: vec![(Label::EMPTY, machine)], tuples: vec![ERROR], hides_failures: false },
         ..Machine::default()
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assemble::Target;
 use super::labels::{Label, Labels, Segment, Word};
-use super::machine::offsets;
+use super::machine::{Origin, offsets};
 use super::scope::Scope;
 use super::syntax::tree::Definition;
 use crate::front::source::{Diagnostic, Span};
@@ -20,13 +20,21 @@ struct Review<'a> {
     definitions: &'a FxHashMap<(Word, bool), &'a Definition>,
     /// The last word of each visible event: what is done, whoever does it.
     verbs: Vec<Option<Word>>,
+    /// How many of the members are counters.
+    counters: usize,
 }
 
 pub fn review(target: &Target, definitions: &FxHashMap<(Word, bool), &Definition>, scope: &mut Scope) {
     let verb =
         |action: &super::machine::Action| scope.labels.words(action.label).next().filter(|_| !action.is_hidden());
-    let review =
-        Review { target, network: &target.network, definitions, verbs: target.actions.iter().map(verb).collect() };
+    let counters = target.members.partition_point(|member| matches!(member.machine.origin, Origin::Counter { .. }));
+    let review = Review {
+        counters,
+        target,
+        network: &target.network,
+        definitions,
+        verbs: target.actions.iter().map(verb).collect(),
+    };
     let warnings = [review.unperformed(&scope.labels), review.look_alikes(&mut scope.labels), review.blocked()];
     scope.warnings.extend(warnings.into_iter().flat_map(|kind| kind.into_iter().take(MOST)));
 }
@@ -48,12 +56,15 @@ impl Review<'_> {
 
     /// The positions among the target's members of those that take part in the event.
     fn members(&self, event: EventId) -> impl Iterator<Item = usize> + Clone {
-        let counters = self.network.event(event).effects.iter().map(|effect| effect.counter.index());
-        counters.chain(self.network.participants(event).iter().map(|part| self.member(part.automaton)))
+        let counters = self.network.event(event).effects.iter().filter_map(|effect| {
+            self.target.members[..self.counters].binary_search_by_key(&effect.counter, |member| member.first_place).ok()
+        });
+        let automata = self.network.participants(event).iter().map(|part| part.automaton);
+        counters.chain(automata.filter(|&id| self.network.automaton(id).role != Role::Data).map(|id| self.member(id)))
     }
 
     fn member(&self, automaton: AutomatonId) -> usize {
-        self.network.counters().len() + automaton.index()
+        self.counters + automaton.index()
     }
 
     fn definition(&self, member: usize) -> Option<&Span> {
@@ -66,11 +77,16 @@ impl Review<'_> {
 
     fn is_performed(&self, event: EventId) -> bool {
         self.network.participants(event).iter().any(|part| self.network.automaton(part.automaton).role == Role::Process)
+            || self.target.losses.binary_search(&self.network.action(event)).is_ok()
     }
 
     /// Actions that only a property mentions happen freely, and soon violate it.
     fn unperformed(&self, labels: &Labels) -> Vec<Diagnostic> {
-        let (performed, free): (Vec<_>, Vec<_>) = self.network.event_ids().partition(|&event| self.is_performed(event));
+        let (performed, free): (Vec<_>, Vec<_>) = self
+            .network
+            .event_ids()
+            .filter(|&event| self.network.action(event) == event)
+            .partition(|&event| self.is_performed(event));
         let by_owner = free.into_iter().filter(|_| !performed.is_empty()).filter_map(|event| {
             let owner = self.members(event).last()?;
             (self.members(event).count() == 1 || self.target.members[owner].machine.property).then_some((owner, event))

@@ -7,7 +7,9 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::labels::{Label, Labels, Value, Word};
-use crate::model::{Effect, StateId};
+use crate::front::data::{CommandId, Operation};
+use crate::front::source::Span;
+use crate::model::{Effect, Linear, StateId};
 
 /// The target of an edge that fails.
 pub const ERROR: u32 = StateId::ERROR.0;
@@ -21,15 +23,52 @@ pub struct Action {
     pub label: Label,
     /// Zero if visible. Hidden actions synchronise only within one owner.
     pub owner: u32,
+    /// In a machine's alphabet, an action stands once for each of its tags. Elsewhere it has none.
+    pub tag: Tag,
+}
+
+/// The command that goes with an action, or the mark of a reaction to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Tag(u32);
+
+impl Tag {
+    pub const NONE: Self = Self::of_command(CommandId::NONE);
+    const REACTION: u32 = 1 << 31;
+
+    pub const fn of_command(command: CommandId) -> Self {
+        Self(command.0)
+    }
+
+    /// For the reaction at this position in the list of all.
+    pub fn of_reaction(position: usize) -> Self {
+        Self(Self::REACTION | number(position))
+    }
+
+    pub fn command(self) -> CommandId {
+        if self.reaction().is_some() { CommandId::NONE } else { CommandId(self.0) }
+    }
+
+    pub fn reaction(self) -> Option<usize> {
+        self.0.checked_sub(Self::REACTION).map(|position| position as usize)
+    }
 }
 
 impl Action {
     pub fn visible(label: Label) -> Self {
-        Self { label, owner: 0 }
+        Self { label, owner: 0, tag: Tag::NONE }
     }
 
     pub fn is_hidden(self) -> bool {
         self.owner != 0
+    }
+
+    pub fn tagged(self, tag: Tag) -> Self {
+        Self { tag, ..self }
+    }
+
+    /// A hidden action that neither reads nor writes.
+    pub fn is_silent(self) -> bool {
+        self.is_hidden() && self.tag == Tag::NONE
     }
 
     /// Whether it is visible, and one of these labels begins it.
@@ -74,15 +113,28 @@ pub struct Termination {
     pub foreign: Vec<u32>,
 }
 
+/// What an action does to a counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CounterUse {
+    pub effect: Effect,
+    /// How far it must be below a `max` that depends on parameters.
+    pub room: Option<i64>,
+    /// It is set to 0 before the change.
+    pub resets: bool,
+}
+
 /// Where a machine's states came from.
 #[derive(Clone, Debug, Default)]
 pub enum Origin {
     /// `locals` is sorted, and has aliases too.
     Written { names: Vec<StateName>, locals: Vec<LocalName> },
-    /// Each state is a run of `members.len()` numbers in `tuples`.
-    Product { members: Vec<(Label, Arc<Machine>)>, tuples: Vec<u32> },
+    /// Each state is a run of `members.len()` numbers in `tuples`. If it `hides_failures`, a member's step to
+    /// ERROR takes the others out of their states too.
+    Product { members: Vec<(Label, Arc<Machine>)>, tuples: Vec<u32>, hides_failures: bool },
     /// Not a graph at all: one effect for each action.
-    Counter { initial: i64, max: Option<i64>, effects: Vec<Effect> },
+    Counter { initial: Linear, max: Option<Linear>, effects: Vec<CounterUse> },
+    /// Nor this: one operation for each label of its definition.
+    Channel { size: Option<usize>, is_ordered: bool, operations: Vec<Operation>, at: Span },
     #[default]
     Merged,
 }
@@ -132,7 +184,17 @@ impl Machine {
     }
 
     pub fn is_silent(&self, edge: &Edge) -> bool {
-        self.alphabet[edge.action as usize].is_hidden()
+        self.alphabet[edge.action as usize].is_silent()
+    }
+
+    /// Whether some action has a command or is a reaction.
+    pub fn has_tags(&self) -> bool {
+        self.alphabet.iter().any(|action| action.tag != Tag::NONE)
+    }
+
+    /// The tag of the action at this position.
+    pub fn tag(&self, position: u32) -> Tag {
+        self.alphabet.get(position as usize).map_or(Tag::NONE, |action| action.tag)
     }
 
     /// Whether termination has nothing more to wait for from it in this state.
@@ -188,7 +250,7 @@ impl Machine {
     /// Becomes one state with a hidden step to ERROR, since ERROR is no place to start.
     pub fn fail_at_once(&mut self, labels: &mut Labels) {
         self.edges = vec![Edge { from: 0, action: number(self.alphabet.len()), to: ERROR }];
-        self.alphabet.push(Action { label: labels.parse("tau"), owner: 1 });
+        self.alphabet.push(Action { owner: 1, ..Action::visible(labels.parse("tau")) });
         (self.size, self.ends, self.termination, self.origin) = (1, Vec::new(), None, Origin::Merged);
     }
 
@@ -201,7 +263,7 @@ impl Machine {
             Origin::Product { members, .. } => {
                 members.iter().flat_map(|(_, inner)| inner.local_names(labels)).collect()
             }
-            Origin::Counter { .. } => vec![(self.title.name, self.title.name)],
+            Origin::Counter { .. } | Origin::Channel { .. } => vec![(self.title.name, self.title.name)],
             Origin::Merged => Vec::new(),
         };
         own.into_iter().chain(self.buried.iter().copied()).sorted_unstable().dedup().collect()
@@ -224,11 +286,11 @@ impl Origin {
                     local.state = renumbered(numbers, local.state);
                 }
             }
-            Self::Product { members, tuples } => {
+            Self::Product { members, tuples, .. } => {
                 let width = members.len();
                 *tuples = order.iter().flat_map(|&old| &tuples[old as usize * width..][..width]).copied().collect();
             }
-            Self::Counter { .. } | Self::Merged => {}
+            Self::Counter { .. } | Self::Channel { .. } | Self::Merged => {}
         }
     }
 }

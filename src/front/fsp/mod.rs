@@ -5,13 +5,17 @@
 
 mod assemble;
 mod bisimulation;
+mod channels;
 mod compile;
 mod compiler;
 mod composite;
+mod connect;
 mod counters;
+mod declared;
 mod draft;
 mod lint;
 pub(crate) mod machine;
+mod names;
 mod part;
 pub(crate) mod places;
 mod process;
@@ -19,6 +23,7 @@ mod product;
 mod reduce;
 pub(crate) mod scope;
 pub(crate) mod syntax;
+pub(crate) mod terms;
 #[cfg(test)]
 mod tests;
 
@@ -27,6 +32,7 @@ use crate::front::syntax::{labels, limits};
 pub(crate) use assemble::Target;
 pub(crate) use compile::Program;
 pub(crate) use compiler::Detail;
+pub(crate) use declared::Declared;
 pub(crate) use lint::listed;
 
 type Compiled<T> = Result<T, crate::front::source::Diagnostic>;

@@ -8,10 +8,10 @@ use smallvec::SmallVec;
 
 use super::labels::{Label, Labels};
 use super::limits::EDGE_COST;
-use super::machine::{Action, ERROR, Edge, Machine, Origin, number, offsets};
+use super::machine::{Action, ERROR, Edge, Machine, Origin, Tag, number, offsets};
 use super::scope::Scope;
 use crate::front::source::{Diagnostic, Span};
-use crate::model::Copies;
+use crate::model::{Copies, Linear};
 
 /// How many sharers a part's name lists.
 pub const NAMED_SHARERS: usize = 2;
@@ -26,6 +26,10 @@ pub struct Part {
     /// The first few labels that `::` has put before its name.
     pub sharers: SmallVec<[Label; 4]>,
     pub copies: Copies,
+    /// The number of copies, where parameters decide it.
+    pub derived_copies: Option<Box<Linear>>,
+    /// In a channel, what each position past the alphabet stands for: one in the alphabet, and a message.
+    pub messages: Vec<(u32, Label)>,
     /// Equal for the parts of one named composite.
     pub unit: u32,
     /// Whether LTSA sees an END in it. That decides only which states of a product are merged.
@@ -35,13 +39,16 @@ pub struct Part {
 impl Part {
     /// An instance whose hidden actions belong to `unit`, which must be fresh.
     pub fn new(machine: Arc<Machine>, unit: u32) -> Self {
-        let own = |&action: &Action| Action { owner: if action.is_hidden() { unit } else { 0 }, ..action };
+        let own =
+            |&action: &Action| Action { owner: if action.is_hidden() { unit } else { 0 }, ..action.tagged(Tag::NONE) };
         Self {
             actions: (0..).zip(machine.alphabet.iter().map(own)).collect(),
             shows_end: !machine.ends.is_empty(),
             prefix: Label::EMPTY,
             sharers: SmallVec::new(),
             copies: Copies::One,
+            derived_copies: None,
+            messages: Vec::new(),
             unit,
             machine,
         }
@@ -51,9 +58,32 @@ impl Part {
         matches!(self.machine.origin, Origin::Counter { .. })
     }
 
+    pub fn is_channel(&self) -> bool {
+        matches!(self.machine.origin, Origin::Channel { .. })
+    }
+
+    /// Whether it has states: it is neither a counter nor a channel.
+    pub fn is_automaton(&self) -> bool {
+        !self.is_counter() && !self.is_channel()
+    }
+
+    /// The actions that it takes part in, with their positions. The rest of its table is labels that stand for
+    /// longer ones, and reactions.
+    pub fn alphabet(&self) -> impl Iterator<Item = (u32, Action)> + Clone + '_ {
+        let is_channel = self.is_channel();
+        self.actions.iter().copied().filter(move |&(position, _)| match self.machine.alphabet.get(position as usize) {
+            Some(own) => !is_channel && own.tag.reaction().is_none(),
+            None => is_channel,
+        })
+    }
+
+    /// The labels that it reacts to, with their positions.
+    pub fn reactions(&self) -> impl Iterator<Item = (u32, Action)> + '_ {
+        self.actions.iter().copied().filter(|&(position, _)| self.machine.tag(position).reaction().is_some())
+    }
+
     pub fn visible(&self) -> impl Iterator<Item = Label> + '_ {
-        let real = self.actions.iter().filter(|&&(position, _)| (position as usize) < self.machine.alphabet.len());
-        real.filter(|(_, action)| !action.is_hidden()).map(|(_, action)| action.label)
+        self.alphabet().filter(|(_, action)| !action.is_hidden()).map(|(_, action)| action.label)
     }
 
     /// `prefix:P`
@@ -119,10 +149,24 @@ impl Part {
         Ok(edges)
     }
 
+    /// Its edges, each with its action and its tag.
+    pub fn tagged_edges(
+        &self,
+        scope: &mut Scope,
+        at: &Span,
+    ) -> Result<impl Iterator<Item = (Edge, Action, Tag)> + use<'_>, Diagnostic> {
+        let edges = self.edges(&(0..number(self.actions.len())).collect_vec(), true, scope, at)?;
+        Ok(edges.into_iter().map(|edge| {
+            let (position, action) = self.actions[edge.action as usize];
+            (edge, action, self.machine.tag(position))
+        }))
+    }
+
     /// The machine with this part's names built in, and with no implicit edges.
     pub fn baked(&self, scope: &mut Scope, at: &Span) -> Result<Machine, Diagnostic> {
         let mut alphabet = Alphabet::default();
-        let edges = self.edges(&alphabet.numbers(self), true, scope, at)?;
+        let tagged = self.actions.iter().map(|&(position, action)| action.tagged(self.machine.tag(position)));
+        let edges = self.edges(&tagged.map(|action| alphabet.number(action)).collect_vec(), true, scope, at)?;
         let mut machine =
             Machine { alphabet: alphabet.actions, edges, property: false, ..Machine::clone(&self.machine) };
         machine.tidy(0);
@@ -152,8 +196,12 @@ impl Alphabet {
         })
     }
 
+    pub fn find(&self, action: Action) -> Option<u32> {
+        self.numbers.get(&action).copied()
+    }
+
     pub fn numbers(&mut self, part: &Part) -> Vec<u32> {
-        part.actions.iter().map(|&(_, action)| self.number(action)).collect()
+        part.alphabet().map(|(_, action)| self.number(action)).collect()
     }
 }
 
@@ -213,8 +261,8 @@ pub fn awaited_actions(parts: &[Part]) -> Option<FxHashSet<Action>> {
     let mut awaited: Option<FxHashSet<_>> = None;
     for part in parts {
         if let Some(termination) = &part.machine.termination {
-            let own = part.actions.iter().filter(|(position, _)| termination.foreign.binary_search(position).is_err());
-            awaited.get_or_insert_default().extend(own.map(|&(_, action)| action));
+            let own = part.alphabet().filter(|(position, _)| termination.foreign.binary_search(position).is_err());
+            awaited.get_or_insert_default().extend(own.map(|(_, action)| action));
         }
     }
     awaited
@@ -224,6 +272,6 @@ pub fn awaited_actions(parts: &[Part]) -> Option<FxHashSet<Action>> {
 pub fn ltsa_sees_termination(parts: &[Part]) -> bool {
     let ending = || parts.iter().filter(|part| part.shows_end);
     let known: FxHashSet<_> = ending().flat_map(Part::visible).collect();
-    let mut others = parts.iter().filter(|part| !part.shows_end).flat_map(Part::visible);
+    let mut others = parts.iter().filter(|part| !part.shows_end && !part.is_channel()).flat_map(Part::visible);
     ending().next().is_some() && others.all(|label| known.contains(&label))
 }

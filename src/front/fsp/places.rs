@@ -8,17 +8,26 @@ use itertools::Itertools;
 use super::Compiled;
 use super::labels::{Index, Label, Labels, Value, Word};
 use super::machine::{ERROR, LocalName, MERGED, Machine, Origin};
+use super::part::Part;
 use super::scope::{Bindings, Scope};
 use super::syntax::tree::{Pattern, Piece, Set};
 use crate::front::source::{Diagnostic, Span};
 use crate::model::{PlaceId, merge_terms};
 
-/// A counter or an automaton of the network.
+/// A counter, an automaton or a channel of the network.
 #[derive(Debug)]
 pub struct Member {
     pub prefix: Label,
     pub machine: Arc<Machine>,
     pub first_place: PlaceId,
+    /// A channel's length, as weighted places.
+    pub length: Vec<(PlaceId, i64)>,
+}
+
+impl Member {
+    pub fn new(part: &Part, first_place: PlaceId) -> Self {
+        Self { prefix: part.prefix, machine: part.machine.clone(), first_place, length: Vec::new() }
+    }
 }
 
 /// A process or counter as it was written, which may now be one part of a product.
@@ -27,6 +36,7 @@ struct Instance {
     prefix: Label,
     machine: Arc<Machine>,
     first_place: PlaceId,
+    length: Vec<(PlaceId, i64)>,
     /// Inside a product: the instance's own state in each state of the whole.
     projection: Option<Vec<u32>>,
     /// It is in a product that leaves all its states when another member fails.
@@ -40,7 +50,7 @@ pub struct Counted {
     pub is_inexact: bool,
 }
 
-/// An instance, with one of its names unless it is a counter.
+/// An instance, with one of its names unless it is a counter or a channel.
 type Match = (usize, Option<LocalName>);
 
 #[derive(Debug)]
@@ -64,6 +74,7 @@ impl PlaceNames {
             prefix: member.prefix,
             machine: member.machine.clone(),
             first_place: member.first_place,
+            length: member.length.clone(),
             projection: None,
             fails_with_others: false,
         };
@@ -72,8 +83,7 @@ impl PlaceNames {
         while let Some(outer) = instances.get(next) {
             let mut inner = Vec::new();
             match &outer.machine.origin {
-                Origin::Product { members, tuples } => {
-                    let fails = members.len() > 1 && outer.machine.edges.iter().any(|edge| edge.to == ERROR);
+                Origin::Product { members, tuples, hides_failures } => {
                     for (slot, (prefix, machine)) in members.iter().enumerate() {
                         let own = |state: u32| {
                             if state >= MERGED { state } else { tuples[state as usize * members.len() + slot] }
@@ -87,8 +97,9 @@ impl PlaceNames {
                             prefix,
                             machine,
                             first_place: outer.first_place,
+                            length: Vec::new(),
                             projection: Some(projection),
-                            fails_with_others: fails || outer.fails_with_others,
+                            fails_with_others: *hides_failures || outer.fails_with_others,
                         });
                     }
                 }
@@ -179,7 +190,13 @@ impl PlaceNames {
                     found.extend(own.into_iter().map(|local| (one, local)));
                 }
                 if found.len() == before {
-                    return Err(self.missing(state, &candidates, span, &scope.labels));
+                    let error = self.missing(state, &candidates, span, &scope.labels);
+                    let is_plain = scope.dynamic(local, &bindings).is_some();
+                    return Err(if is_plain {
+                        error.hint("a variable or a parameter is read by its name alone")
+                    } else {
+                        error
+                    });
                 }
             }
         }
@@ -248,7 +265,11 @@ impl Instance {
     fn matches(&self, name: Label, scope: &mut Scope, at: &Span) -> Compiled<Vec<Option<LocalName>>> {
         let locals = match &self.machine.origin {
             Origin::Written { locals, .. } => locals,
-            Origin::Counter { .. } if name == scope.labels.of_word(self.machine.title.name) => return Ok(vec![None]),
+            Origin::Counter { .. } | Origin::Channel { .. }
+                if name == scope.labels.of_word(self.machine.title.name) =>
+            {
+                return Ok(vec![None]);
+            }
             _ => return Ok(Vec::new()),
         };
         let from = &locals[locals.partition_point(|local| local.name < name)..];
@@ -262,6 +283,10 @@ impl Instance {
 
     /// Adds what it counts for in each place. Returns false if the places do not tell.
     fn add_terms(&self, mut locals: Vec<LocalName>, terms: &mut Vec<(PlaceId, i64)>) -> bool {
+        if matches!(self.machine.origin, Origin::Channel { .. }) {
+            terms.extend(&self.length);
+            return true;
+        }
         let is_counter = locals.is_empty();
         locals.retain(|local| local.state != ERROR);
         locals.sort_unstable_by_key(|local| local.state);

@@ -2,21 +2,32 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+use smallvec::{SmallVec, smallvec};
+
 use super::Compiled;
 use super::compiler::Compiler;
 use super::draft::{Draft, name_states};
-use super::labels::Label;
+use super::labels::{Label, Value};
 use super::limits::{EDGE_COST, NODE_COST};
 use super::machine::{
-    Action, ERROR, Edge, LocalName, Machine, Origin, StateName, Termination, Title, number, renumbered,
+    Action, ERROR, Edge, LocalName, Machine, Origin, StateName, Tag, Termination, Title, number, renumbered,
 };
 use super::scope::Bindings;
-use super::syntax::tree::{Body, Branch, Call, Hiding, Name, Process};
+use super::syntax::tree::{Binary, Body, Branch, Call, Hiding, Name, Piece, Process, Step};
+use crate::front::data::{Statement, Term};
 use crate::front::source::Span;
 use crate::model::Copies;
 
 /// The nodes of the local states that are used but not defined, each with its first use.
 type Undefined<'t> = Vec<(u32, &'t Name)>;
+
+/// One of the actions that a step stands for. Its guard is false if it only adds to the alphabet.
+struct Variant {
+    label: Label,
+    bindings: Bindings,
+    guard: Term,
+}
 
 impl Compiler<'_> {
     pub fn process(
@@ -55,11 +66,11 @@ impl Compiler<'_> {
         if process.renamings.is_empty() && hiding.is_none() {
             return Ok(machine);
         }
-        let mut parts = [self.part(Arc::new(machine), at)?];
+        let mut parts = vec![self.part(Arc::new(machine), at)?];
         let relation = self.relation(&process.renamings, bindings)?;
-        self.rename(&mut parts[0], &relation, at)?;
+        self.rename_all(&mut parts, 0, &relation, at)?;
         if let Some(hiding) = hiding {
-            self.hide(&mut parts, hiding, bindings)?;
+            self.hide(&mut parts, hiding, bindings, at)?;
         }
         let machine = parts[0].baked(self.scope, at)?;
         Ok(self.merge_silent_edges(machine))
@@ -123,42 +134,109 @@ impl Compiler<'_> {
         branch: &'t Branch,
         bindings: &Bindings,
     ) -> Compiled<()> {
-        if let Some(guard) = &branch.guard
-            && self.scope.number(guard, bindings)? == 0
-        {
+        let written = branch.guard.as_ref().map(|guard| self.terms.guard(guard, bindings, self.scope));
+        let first_guard = written.transpose()?.unwrap_or(Term::TRUE);
+        if first_guard == Term::FALSE {
             return Ok(());
         }
         let local = draft.names[start as usize].local;
-        let mut pending: smallvec::SmallVec<[_; 2]> = smallvec::smallvec![(start, 0, Bindings::from_slice(bindings))];
+        let mut pending: SmallVec<[_; 2]> = smallvec![(start, 0, Bindings::from_slice(bindings))];
         while let Some((from, position, bindings)) = pending.pop() {
-            let pattern = &branch.actions[position];
-            for (after, bindings) in self.scope.expand(pattern, &bindings)? {
-                self.scope.spend(EDGE_COST, &pattern.span)?;
-                let to = if position + 1 == branch.actions.len() {
-                    self.body(draft, undefined, &branch.then, &bindings, StateName { local, after }, None)?
+            let step = &branch.steps[position];
+            let guard = if position == 0 { &first_guard } else { &Term::TRUE };
+            for Variant { label, bindings, guard } in self.variants(step, &bindings, guard)? {
+                self.scope.spend(EDGE_COST, &step.span)?;
+                let name = StateName { local, after: label };
+                let to = if position + 1 == branch.steps.len() {
+                    self.body(draft, undefined, &branch.then, &bindings, name, None)?
                 } else {
-                    self.scope.spend(NODE_COST + bindings.len(), &pattern.span)?;
-                    let to = draft.node(StateName { local, after });
-                    pending.push((to, position + 1, bindings));
+                    self.scope.spend(NODE_COST + bindings.len(), &step.span)?;
+                    let to = draft.node(name);
+                    pending.push((to, position + 1, bindings.clone()));
                     to
                 };
-                draft.edges.push(Edge { from, action: draft.alphabet.number(Action::visible(after)), to });
+                if guard == Term::FALSE {
+                    draft.alphabet.number(Action::visible(label));
+                    continue;
+                }
+                let tag = self.tag(branch, position, guard, &bindings)?;
+                draft.edges.push(Edge { from, action: draft.alphabet.number(Action::visible(label).tagged(tag)), to });
             }
         }
         Ok(())
+    }
+
+    /// The actions that a step stands for. A binding of a variable adds a test of its value to the guard.
+    fn variants(&mut self, step: &Step, bindings: &Bindings, guard: &Term) -> Compiled<SmallVec<[Variant; 1]>> {
+        let at = &step.label.span;
+        let mut variants: SmallVec<[_; 1]> =
+            smallvec![Variant { label: Label::EMPTY, bindings: Bindings::from_slice(bindings), guard: guard.clone() }];
+        for pieces in
+            step.label.pieces.chunk_by(|a, b| !matches!(a, Piece::Binding(..)) && !matches!(b, Piece::Binding(..)))
+        {
+            for Variant { label, bindings, guard } in std::mem::take(&mut variants) {
+                if let [Piece::Binding(word, expr)] = pieces
+                    && let Some(term) = self.terms.binding(expr, &bindings, self.scope)?
+                {
+                    for (number, is_allowed) in self.terms.declared.store.values(&term, &guard, self.scope, at)? {
+                        self.scope.spend(NODE_COST * (term.size() + guard.size()), at)?;
+                        let value =
+                            Value::Number(number.try_into().map_err(|_| expr.span.error("this may pass 32 bits"))?);
+                        let test = Term::binary(Binary::Equal, term.clone(), Term::Number(number));
+                        variants.push(Variant {
+                            label: self.scope.labels.extend(label, value),
+                            bindings: bindings.iter().copied().chain([(*word, value)]).collect(),
+                            guard: if is_allowed { Term::junction(true, [guard.clone(), test]) } else { Term::FALSE },
+                        });
+                    }
+                } else {
+                    let expansion = self.scope.expand_from(label, pieces, at, &bindings)?;
+                    self.scope.spend(expansion.len() * (guard.size() - 1) * NODE_COST, at)?;
+                    variants.extend(expansion.into_iter().map(|(label, bindings)| Variant {
+                        label,
+                        bindings,
+                        guard: guard.clone(),
+                    }));
+                }
+            }
+        }
+        Ok(variants)
+    }
+
+    /// What goes with the action of a branch's step.
+    fn tag(&mut self, branch: &Branch, position: usize, guard: Term, bindings: &Bindings) -> Compiled<Tag> {
+        let (step, terms) = (&branch.steps[position], &mut self.terms);
+        if branch.reacts && position == 0 {
+            if guard != Term::TRUE {
+                return Err(step.span.error("a reaction cannot read a variable").hint("bind an index: `on a[t:R]`"));
+            }
+            if terms.reactions.last() != Some(&step.span) {
+                terms.reactions.push(step.span.clone());
+            }
+            return Ok(Tag::of_reaction(terms.reactions.len() - 1));
+        }
+        if guard.as_number().is_some() && step.updates.is_empty() {
+            return Ok(Tag::NONE);
+        }
+        let mut updates = Vec::with_capacity(step.updates.len());
+        for (target, value) in &step.updates {
+            updates.push((terms.target(target, bindings, self.scope)?, terms.finite(value, bindings, self.scope)?));
+        }
+        let first = branch.guard.as_ref().filter(|_| position == 0).map_or(&step.span, |guard| &guard.span);
+        Ok(Tag::of_command(terms.commands.of_statement(Statement { guard, updates }, &first.to(&step.span))))
     }
 
     /// Copies in another process with `next` in place of its END, and returns its start.
     fn splice(&mut self, draft: &mut Draft, call: &Call, bindings: &Bindings, next: u32) -> Compiled<u32> {
         let (at, mut parts) = (&call.name.span, Vec::new());
         // This path to `call` takes more stack than a composite's.
-        self.deeper(|this| this.deeper(|this| this.call(call, bindings, &mut parts)))?;
+        self.losing_names(true, |this| this.deeper(|this| this.deeper(|this| this.call(call, bindings, &mut parts))))?;
         let machine = match parts.as_slice() {
-            [only] if only.copies == Copies::One => {
+            [only] if only.copies == Copies::One && only.is_automaton() => {
                 let machine = only.baked(self.scope, at)?;
                 self.merge_silent_edges(machine)
             }
-            _ => self.multiply(&mut parts, None, at)?,
+            _ => self.losing_names(true, |this| this.multiply(&mut parts, None, at))?,
         };
         if machine.ends.is_empty() {
             return Err(at.error(format!("`{}` never reaches END, so nothing can follow it", at.text())));
@@ -233,10 +311,16 @@ impl Compiler<'_> {
         for (&name, &state) in names.iter().zip(&numbers).filter(|&(_, &state)| state != ERROR) {
             kept[state as usize] = name;
         }
-        machine.origin = Origin::Written { names: kept, locals };
-        if !machine.ends.is_empty() {
-            machine.termination = Some(Termination { states: machine.ends.clone(), foreign: Vec::new() });
+        let (idle, process) = (&self.terms.declared.idle, machine.title.name);
+        let is_idle = |name| [None, Some(process)].iter().any(|&owner| idle.contains(&(owner, name)));
+        let idle =
+            locals.iter().filter(|local| local.state != ERROR && self.scope.labels.prefixes(local.name).any(is_idle));
+        let resting =
+            idle.map(|local| local.state).chain(machine.ends.iter().copied()).sorted_unstable().dedup().collect_vec();
+        if !resting.is_empty() {
+            machine.termination = Some(Termination { states: resting, foreign: Vec::new() });
         }
+        machine.origin = Origin::Written { names: kept, locals };
 
         let mut failing: Vec<_> = (0..number(machine.size)).collect();
         for &(node, name) in undefined.iter().filter(|&&(node, _)| numbers[node as usize] != ERROR) {

@@ -4,20 +4,32 @@ use itertools::Itertools;
 
 use super::Compiled;
 use super::limits::{EDGE_COST, NODE_COST};
-use super::machine::{ERROR, Edge, MERGED, Machine, Origin, Termination, number, renumbered};
+use super::machine::{ERROR, Edge, MERGED, Machine, Origin, Tag, Termination, number, renumbered};
 use super::part::{Alphabet, Part, Priority, awaited_actions, ltsa_sees_termination};
 use super::scope::Scope;
+use super::terms::Terms;
+use crate::front::data::{Command, CommandId, Commands, OnFault};
 use crate::front::source::{Diagnostic, Span};
 use crate::model::{Copies, Exit, Synchroniser, Table};
 
-/// The reachable product, or `None` if it has more than `edge_limit` edges.
+/// How to multiply.
+#[derive(Clone, Copy)]
+pub struct Multiplication<'a> {
+    pub priority: Option<&'a Priority>,
+    pub edge_limit: usize,
+    /// When a member fails, the product goes to a state that has the others' states, and its command fails the run.
+    pub keeps_failures: bool,
+}
+
+/// The reachable product, or `None` if it has more edges than the limit.
 pub fn product(
     parts: &[Part],
-    priority: Option<&Priority>,
-    edge_limit: usize,
+    how: Multiplication,
+    terms: &mut Terms,
     scope: &mut Scope,
     at: &Span,
 ) -> Compiled<Option<Machine>> {
+    let (priority, keeps_failures) = (how.priority, how.keeps_failures && parts.len() > 1);
     let (mut alphabet, mut components, mut participants) = (Alphabet::default(), Vec::new(), Vec::new());
     for (slot, part) in parts.iter().enumerate() {
         let numbers = alphabet.numbers(part);
@@ -25,20 +37,22 @@ pub fn product(
         for &action in numbers.iter().unique() {
             participants[action as usize].push(slot);
         }
-        components.push(component(part, &numbers, scope, at)?);
+        components.push(component(part, &alphabet, terms, scope, at)?);
     }
     let prefers = |&action| priority.is_some_and(|priority| priority.prefers(action, &scope.labels));
     let preferred = alphabet.actions.iter().map(prefers).collect_vec();
 
-    let start =
-        |part: &Part| if let Origin::Counter { initial, .. } = part.machine.origin { initial as u32 } else { 0 };
+    let start = |part: &Part| {
+        if let Origin::Counter { initial, .. } = &part.machine.origin { initial.constant as u32 } else { 0 }
+    };
     let mut target = parts.iter().map(start).collect_vec();
     let mut states = Synchroniser::new(components, participants, &target);
     let (mut edges, mut stuck, mut from) = (Vec::new(), Vec::new(), 0);
     while from < states.size() {
         scope.spend(NODE_COST / 2 + parts.len(), at).map_err(too_large)?;
-        let mut enabled = states.enabled(from);
-        if enabled.iter().any(|&action| preferred[action as usize]) {
+        let mut enabled = if states.tuple(from).contains(&ERROR) { Vec::new() } else { states.enabled(from) };
+        let overrules = enabled.iter().map(|&action| preferred[action as usize]).dedup().nth(1).is_some();
+        if overrules {
             enabled.retain(|&action| preferred[action as usize]);
         }
         if enabled.is_empty() {
@@ -46,17 +60,36 @@ pub fn product(
         }
         for action in enabled {
             let ways = states.ways(from, action);
-            if edges.len().saturating_add(ways) > edge_limit {
+            if edges.len().saturating_add(ways) > how.edge_limit {
                 return Ok(None);
             }
             scope.spend(ways.saturating_mul(EDGE_COST + parts.len() / 4), at).map_err(too_large)?;
             for way in 0..ways {
                 target.copy_from_slice(states.tuple(from));
+                let mut commands = Vec::new();
                 for (slot, exit) in states.way(from, action, way) {
                     target[slot] = exit.to;
+                    if exit.payload != CommandId::NONE {
+                        commands.push((slot, exit.payload));
+                    }
                 }
-                let to = if target.contains(&ERROR) { ERROR } else { states.number(&target) };
-                edges.push(Edge { from: number(from), action, to });
+                if let Some(guard) =
+                    commands.iter().find_map(|own| terms.commands.guard_of(own.1)).filter(|_| overrules)
+                {
+                    let error =
+                        guard.error("an inner composite cannot give priority to a step that tests variables or counts");
+                    return Err(error.hint(format!("move the priority of `{}` to the target", at.text())));
+                }
+                if commands.is_empty() && !(keeps_failures && target.contains(&ERROR)) {
+                    let to = if target.contains(&ERROR) { ERROR } else { states.number(&target) };
+                    edges.push(Edge { from: number(from), action, to });
+                    continue;
+                }
+                for (target, command) in outcomes(&target, &commands, keeps_failures, &mut terms.commands, scope, at)? {
+                    let to = if target.contains(&ERROR) && !keeps_failures { ERROR } else { states.number(&target) };
+                    let action = alphabet.number(alphabet.actions[action as usize].tagged(Tag::of_command(command)));
+                    edges.push(Edge { from: number(from), action, to });
+                }
             }
         }
         from += 1;
@@ -69,16 +102,57 @@ pub fn product(
         states: (0..number(from))
             .filter(|&state| members(state).all(|(part, &own)| part.machine.rests_in(own)))
             .collect(),
-        foreign: alphabet.actions.iter().positions(|action| !awaited.contains(action)).map(number).collect(),
+        foreign: alphabet
+            .actions
+            .iter()
+            .positions(|action| !awaited.contains(&action.tagged(Tag::NONE)))
+            .map(number)
+            .collect(),
     });
     let members = parts.iter().map(|part| (part.prefix, part.machine.clone())).collect();
-    let origin = Origin::Product { members, tuples: states.into_tuples() };
+    let may_fail = |edge: &Edge| edge.to == ERROR || alphabet.actions[edge.action as usize].tag != Tag::NONE;
+    let hides_failures = parts.len() > 1 && !keeps_failures && edges.iter().any(may_fail);
+    let origin = Origin::Product { members, tuples: states.into_tuples(), hides_failures };
     Ok(Some(Machine { alphabet: alphabet.actions, edges, size: from, ends, termination, origin, ..Machine::default() }))
+}
+
+/// The command of a step that members take together, with the tuple that it leads to. If failures are kept,
+/// there is one for each set of statements that may be at fault.
+fn outcomes(
+    target: &[u32],
+    own: &[(usize, CommandId)],
+    keeps_failures: bool,
+    commands: &mut Commands,
+    scope: &mut Scope,
+    at: &Span,
+) -> Compiled<Vec<(Vec<u32>, CommandId)>> {
+    let fails = own.iter().any(|&(_, command)| commands.get(command).fails);
+    let mut outcomes = vec![(target.to_vec(), Command { statements: Vec::new(), fails })];
+    for &(slot, command) in own {
+        for &(statement, on_fault) in &commands.get(command).statements {
+            scope.spend(outcomes.len() * (NODE_COST + target.len() + own.len()), at).map_err(too_large)?;
+            let is_open = keeps_failures && on_fault == OnFault::Fails && commands.statements[statement].0.may_fault();
+            let mut faulty = if is_open { outcomes.clone() } else { Vec::new() };
+            for (target, command) in &mut faulty {
+                target[slot] = ERROR;
+                command.statements.push((statement, OnFault::Required));
+            }
+            for (_, command) in &mut outcomes {
+                command.statements.push((statement, if is_open { OnFault::Excluded } else { on_fault }));
+            }
+            outcomes.extend(faulty);
+        }
+    }
+    let numbered = |(target, mut command): (Vec<u32>, Command)| {
+        command.fails |= keeps_failures && target.contains(&ERROR);
+        (target, commands.number(command))
+    };
+    Ok(outcomes.into_iter().map(numbered).collect())
 }
 
 /// Makes one state of those in which a product has ended, as LTSA does.
 pub fn merge_ends(machine: &mut Machine) {
-    let (Some((&kept, others)), Origin::Product { members, tuples }) =
+    let (Some((&kept, others)), Origin::Product { members, tuples, .. }) =
         (machine.ends.split_first(), &mut machine.origin)
     else {
         return;
@@ -99,33 +173,51 @@ pub fn merge_ends(machine: &mut Machine) {
 }
 
 /// One part's edges over the common alphabet.
-fn component(part: &Part, numbers: &[u32], scope: &mut Scope, at: &Span) -> Compiled<Table<Exit<()>>> {
-    let refusal = |what| {
+fn component(
+    part: &Part,
+    alphabet: &Alphabet,
+    terms: &Terms,
+    scope: &mut Scope,
+    at: &Span,
+) -> Compiled<Table<Exit<CommandId>>> {
+    let refusal = |what, place: &Span| {
         let name = scope.labels.spelling(part.machine.title.name);
-        at.error(format!("this must be built into one automaton, which cannot hold {what} `{name}`")).hint(
+        place.error(format!("`{}` must be built into one automaton, which cannot hold {what} `{name}`", at.text())).hint(
             "priority, `minimal`, `deterministic`, `property`, `copies`, `;` and merging names do that to an inner composite",
         )
     };
-    let (mut edges, size) = match &part.machine.origin {
-        _ if part.copies != Copies::One => return Err(refusal("the copies of")),
-        Origin::Counter { max: None, .. } => return Err(refusal("a counter without `max`, such as")),
-        &Origin::Counter { max: Some(max), ref effects, .. } => {
-            scope.spend((max as usize + 1) * EDGE_COST * (numbers.len() + 1), at)?;
-            let uses = part.actions.iter().map(|&(position, _)| effects[position as usize]).zip(numbers);
-            let allowed = (0..=max).cartesian_product(uses).filter(|(value, (effect, _))| effect.allows(*value));
-            let edges = allowed.map(|(value, (effect, &action))| Edge {
-                from: value as u32,
-                action,
-                to: (value + effect.change) as u32,
-            });
-            (edges.collect(), max as usize + 1)
+    let exit = |action, to, payload| Exit { action: alphabet.find(action).expect("it has been numbered"), to, payload };
+    let mut exits = Vec::new();
+    let size = match &part.machine.origin {
+        _ if part.copies != Copies::One => return Err(refusal("the copies of", at)),
+        _ if let Some(reaction) = part.machine.alphabet.iter().find_map(|action| action.tag.reaction()) => {
+            return Err(refusal("the reactions of", &terms.reactions[reaction]));
         }
-        _ => (part.edges(numbers, true, scope, at)?, part.machine.size),
+        Origin::Channel { .. } => return Err(refusal("the channel", at)),
+        Origin::Counter { initial, max: Some(max), effects } if initial.tokens.is_empty() && max.tokens.is_empty() => {
+            let size = max.constant as usize + 1;
+            scope.spend(size.saturating_mul(EDGE_COST * (part.actions.len() + 1)), at)?;
+            for (value, (position, action)) in (0..=max.constant).cartesian_product(part.alphabet()) {
+                let own = effects[position as usize];
+                if own.effect.allows(value) {
+                    let next = if own.resets { 0 } else { value } + own.effect.change;
+                    exits.push((value as usize, exit(action, next as u32, CommandId::NONE)));
+                }
+            }
+            size
+        }
+        Origin::Counter { max: None, .. } => return Err(refusal("a counter without `max`, such as", at)),
+        Origin::Counter { .. } => return Err(refusal("a counter with parameters, such as", at)),
+        _ => {
+            for (edge, action, tag) in part.tagged_edges(scope, at)? {
+                exits.push((edge.from as usize, exit(action, edge.to, tag.command())));
+            }
+            part.machine.size
+        }
     };
-    edges.sort_unstable();
-    edges.dedup();
-    let exit = |edge: Edge| (edge.from as usize, Exit { action: edge.action, to: edge.to, payload: () });
-    Ok(Table::new(size, &edges.into_iter().map(exit).collect_vec()))
+    exits.sort_unstable();
+    exits.dedup();
+    Ok(Table::new(size, &exits))
 }
 
 fn too_large(error: Diagnostic) -> Diagnostic {

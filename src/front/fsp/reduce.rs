@@ -21,7 +21,7 @@ pub fn skip_silent_states(machine: &mut Machine, scope: &mut Scope, at: &Span) -
     machine.bury(&scope.labels);
     loop {
         let alphabet = &machine.alphabet;
-        machine.edges.retain(|edge| edge.from != edge.to || !alphabet[edge.action as usize].is_hidden());
+        machine.edges.retain(|edge| edge.from != edge.to || !alphabet[edge.action as usize].is_silent());
         let starts = machine.offsets();
         let from = |state: usize| &machine.edges[starts[state]..starts[state + 1]];
         let only_silent = |state| !from(state).is_empty() && from(state).iter().all(|edge| machine.is_silent(edge));
@@ -169,7 +169,7 @@ pub fn minimise(machine: &mut Machine, scope: &mut Scope, at: &Span) -> Compiled
     let (classes, alphabet) = (&graph.states, &machine.alphabet);
     machine.edges.retain_mut(|edge| {
         (edge.from, edge.to) = (classes[edge.from as usize], renumbered(classes, edge.to));
-        edge.from != edge.to || !alphabet[edge.action as usize].is_hidden()
+        edge.from != edge.to || !alphabet[edge.action as usize].is_silent()
     });
     machine.size = graph.size;
     machine.renumber_ends(classes);

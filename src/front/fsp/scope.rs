@@ -8,7 +8,10 @@ use smallvec::{SmallVec, smallvec};
 
 use super::labels::{Label, Labels, Segment, Value, Word};
 use super::limits::{EXPANSION, NODE_COST, WORK};
-use super::syntax::tree::{Binary, Declaration, Domain, Expr, Form, Heading, Item, Name, Pattern, Piece, Set, Unary};
+use super::syntax::tree::{
+    Binary, Declaration, Domain, Expr, Form, Heading, Item, Name, Pattern, Piece, Quantifier, Set, Unary,
+};
+use crate::front::data::{Allowance, ArrayId};
 use crate::front::source::{Diagnostic, Span};
 
 /// The parameters and variables in force, innermost last.
@@ -17,10 +20,20 @@ pub type Bindings = SmallVec<[(Word, Value); 3]>;
 /// The labels that a pattern stands for, each with the variables that it binds.
 pub type Expansion = SmallVec<[(Label, Bindings); 1]>;
 
-/// What the file has declared. One name may be all three.
+/// A name whose value is not known while the model is compiled.
+#[derive(Clone, Copy, Debug)]
+pub enum Dynamic {
+    /// By its position among those declared with `param`.
+    Parameter(usize),
+    /// With its number of indices.
+    Variable(ArrayId, usize),
+}
+
+/// What the file has declared. One name may be a constant, a range and a set.
 #[derive(Clone, Debug, Default)]
 pub struct Globals {
     pub constants: FxHashMap<Word, Value>,
+    pub dynamic: FxHashMap<Word, Dynamic>,
     ranges: FxHashMap<Word, (i32, i32)>,
     sets: FxHashMap<Word, Arc<[Label]>>,
     /// The names whose value passed 32 bits.
@@ -47,6 +60,12 @@ pub struct Scope {
     exact: bool,
     /// How many wrapped values have been made or used.
     wraps: usize,
+}
+
+impl Allowance for Scope {
+    fn spend(&mut self, work: usize, at: &Span) -> Result<(), Diagnostic> {
+        Scope::spend(self, work, at)
+    }
 }
 
 impl Scope {
@@ -114,7 +133,7 @@ impl Scope {
                 }
                 _ => continue,
             };
-            if repeated {
+            if repeated || self.globals.dynamic.contains_key(&name.word) {
                 return Err(defined_twice(name));
             }
             if self.wraps > wraps {
@@ -156,6 +175,16 @@ impl Scope {
     pub fn lookup(&self, word: Word, bindings: &Bindings) -> Option<Value> {
         let bound = bindings.iter().rev().find(|&&(name, _)| name == word).map(|&(_, value)| value);
         bound.or_else(|| self.globals.constants.get(&word).copied())
+    }
+
+    /// The parameter or the variable of this name, unless a binding hides it.
+    pub fn dynamic(&self, word: Word, bindings: &Bindings) -> Option<Dynamic> {
+        self.globals.dynamic.get(&word).copied().filter(|_| bindings.iter().all(|&(bound, _)| bound != word))
+    }
+
+    /// The ends of the range of this name.
+    pub fn range(&mut self, word: Word, at: &Span) -> Result<Option<(i32, i32)>, Diagnostic> {
+        self.globals.ranges.get(&word).copied().map(|ends| self.use_global(word, at).map(|()| ends)).transpose()
     }
 
     pub fn is_set(&self, word: Word) -> bool {
@@ -201,6 +230,19 @@ impl Scope {
             }
             Form::Unary(Unary::Not, inner) => (self.number(inner, bindings)? == 0).into(),
             Form::Unary(Unary::Plus, inner) => self.number(inner, bindings)?,
+            Form::Quantified(quantifier, indices, body) => {
+                self.exactly(|scope| scope.quantified(*quantifier, indices, body, bindings))?
+            }
+            Form::Element(name, _) if self.dynamic(name.word, bindings).is_some() => {
+                return Err(self.undefined(name.word, &expr.span, bindings));
+            }
+            Form::Element(name, _) => return Err(self.no_variable(name, bindings)),
+            Form::Tokens(_) => {
+                let error = expr.span.error("a count can be read only in a guard or a property");
+                return Err(
+                    error.hint(format!("test it before an action, as in `when ({} > 0) a -> P`", expr.span.text()))
+                );
+            }
             Form::Chain(first, links) => {
                 let mut left = self.value(first, bindings)?;
                 for (operator, right) in links {
@@ -209,6 +251,26 @@ impl Scope {
                 return Ok(left);
             }
         }))
+    }
+
+    fn quantified(
+        &mut self,
+        quantifier: Quantifier,
+        indices: &Pattern,
+        body: &Expr,
+        bindings: &Bindings,
+    ) -> Result<i32, Diagnostic> {
+        let mut sum = 0_i32;
+        for (_, bindings) in self.expand(indices, bindings)? {
+            match (quantifier, self.number(body, &bindings)?) {
+                (Quantifier::Sum, value) => {
+                    sum = sum.checked_add(value).ok_or_else(|| body.span.error("this passes 32 bits"))?
+                }
+                (_, value) if (value != 0) == (quantifier == Quantifier::Exists) => return Ok((value != 0).into()),
+                _ => {}
+            }
+        }
+        Ok(if quantifier == Quantifier::Forall { 1 } else { sum })
     }
 
     pub fn number(&mut self, expr: &Expr, bindings: &Bindings) -> Result<i32, Diagnostic> {
@@ -294,6 +356,20 @@ impl Scope {
 
     pub fn undefined(&self, word: Word, span: &Span, bindings: &Bindings) -> Diagnostic {
         let name = self.labels.spelling(word);
+        match self.globals.dynamic.get(&word) {
+            Some(Dynamic::Variable(..)) => {
+                let error = span.error(format!("`{name}` is a variable, but a constant is needed here"));
+                return error.hint(format!(
+                    "bind its value in an action, as in `read[t = {}]`, and use `t`; or test it with `when`",
+                    span.text()
+                ));
+            }
+            Some(Dynamic::Parameter(_)) => {
+                let error = span.error(format!("`{name}` is a parameter, but a constant is needed here"));
+                return error.hint(format!("a parameter can stand in `copies`, a counter, `when` and properties; otherwise write `const {name} = 3`"));
+            }
+            None => {}
+        }
         if self.globals.ranges.contains_key(&word) || self.is_set(word) {
             let error = span.error(format!("`{name}` is a range or a set, but one value is needed here"));
             return error.hint(format!("bind a variable in an action, as in `a[i:{name}]`, and use that"));
@@ -306,10 +382,26 @@ impl Scope {
                 "an index such as `[{name}:0..3]` binds it for what follows, but not outside braces; the label is `'{name}`"
             ))
         };
-        let Globals { constants, ranges, sets, .. } = &self.globals;
-        let known =
-            bindings.iter().map(|(word, _)| word).chain(constants.keys()).chain(ranges.keys()).chain(sets.keys());
+        let Globals { constants, ranges, sets, dynamic, .. } = &self.globals;
+        let known = bindings
+            .iter()
+            .map(|(word, _)| word)
+            .chain(constants.keys())
+            .chain(ranges.keys())
+            .chain(sets.keys())
+            .chain(dynamic.keys());
         error.suggest(name, known.map(|&word| self.labels.spelling(word)))
+    }
+
+    /// The error for a name that is indexed or assigned to, but is no variable.
+    pub fn no_variable(&self, name: &Name, bindings: &Bindings) -> Diagnostic {
+        let text = name.span.text();
+        if self.lookup(name.word, bindings).is_some() || self.dynamic(name.word, bindings).is_some() {
+            return name.span.error(format!("`{text}` is a constant or a parameter, not a variable"));
+        }
+        let error = name.span.error(format!("no variable is called `{text}`"));
+        let known = self.globals.dynamic.keys().map(|&word| self.labels.spelling(word));
+        error.hint(format!("declare it, as in `var {text} : 0..3` or `var {text}[0..2] : 0..3`; a counter changes by `up` and `down`")).suggest(text, known)
     }
 
     /// The members in order of first occurrence.
@@ -397,7 +489,7 @@ impl Scope {
                         for value in values {
                             self.spend(1 + bindings.len(), span)?;
                             let mut bindings = Bindings::from_slice(bindings);
-                            if let Piece::Index(Some(variable), _) = piece {
+                            if let Piece::Index(Some(variable), _) | Piece::Binding(variable, _) = piece {
                                 bindings.push((*variable, value));
                             }
                             longer.push((self.labels.extend(*label, value), bindings));
@@ -410,7 +502,8 @@ impl Scope {
         Ok(found)
     }
 
-    fn names_many(&self, expr: &Expr) -> bool {
+    /// Whether it is the name of a range or a set.
+    pub fn names_many(&self, expr: &Expr) -> bool {
         matches!(expr.form, Form::Name(word) if self.is_set(word) || self.globals.ranges.contains_key(&word))
     }
 
@@ -435,12 +528,14 @@ impl Scope {
             }
             Piece::Index(_, Domain::Value(expr)) => match expr.form {
                 Form::Name(word) if self.is_set(word) => self.globals.sets[&word].clone(),
-                Form::Name(word) if let Some(&(low, high)) = self.globals.ranges.get(&word) => {
-                    self.use_global(word, &expr.span)?;
+                Form::Name(word) if let Some((low, high)) = self.range(word, &expr.span)? => {
                     return numbers(low, high, &expr.span);
                 }
                 _ => return Ok(Either::Right(vec![self.value(expr, bindings)?].into_iter())),
             },
+            Piece::Binding(_, expr) => {
+                return Ok(Either::Right(vec![self.exactly(|scope| scope.value(expr, bindings))?].into_iter()));
+            }
             Piece::Call(name, _) => return Err(name.span.error("arguments make no sense here")),
         };
         Ok(Either::Right(members.iter().map(|&label| self.labels.value(label)).collect_vec().into_iter()))

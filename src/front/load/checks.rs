@@ -151,8 +151,15 @@ fn named_apart(mut check: Question, statement: &Statement, names: &mut FxHashSet
 }
 
 fn refuse_processes(declarations: &[Declaration]) -> Read<()> {
-    let Some(stray) = declarations.iter().find(|one| matches!(one.item, Item::Definition(_))) else { return Ok(()) };
-    Err(stray.span.error("a property file cannot define a process").hint("the model comes first, and is one file"))
+    let Some(stray) =
+        declarations.iter().find(|one| !matches!(one.item, Item::Constant(..) | Item::Range(..) | Item::Set(..)))
+    else {
+        return Ok(());
+    };
+    Err(stray
+        .span
+        .error("a property file cannot define a process, or any other part of the model")
+        .hint("the model comes first, and is one file"))
 }
 
 fn is_family(statement: &Statement) -> bool {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::front::fsp::scope::{Bindings, Scope};
+use crate::front::fsp::scope::{Bindings, Dynamic, Scope};
 use crate::front::source::{Diagnostic, Source};
 use crate::front::syntax::labels::Word;
 use crate::front::syntax::{self, Builder, Rule};
@@ -21,7 +21,14 @@ pub fn read(defines: &[(String, String)], scope: &mut Scope) -> Result<(), Diagn
 }
 
 pub fn refuse_unknown(defines: &[(String, String)], parameters: &[Word], scope: &Scope) -> Result<(), Diagnostic> {
-    let known = scope.globals.constants.keys().chain(parameters).map(|&word| scope.labels.spelling(word));
+    let open = scope.globals.dynamic.iter().filter(|(_, meaning)| matches!(meaning, Dynamic::Parameter(_)));
+    let known = scope
+        .globals
+        .constants
+        .keys()
+        .chain(parameters)
+        .chain(open.map(|(word, _)| word))
+        .map(|&word| scope.labels.spelling(word));
     let known = known.sorted_unstable().dedup().collect_vec();
     let Some((name, _)) = defines.iter().find(|(name, _)| !known.contains(&name.as_str())) else { return Ok(()) };
     let choices = if known.is_empty() { "none".into() } else { crate::front::fsp::listed(known.iter().copied()) };

@@ -77,9 +77,8 @@ impl Model {
         let parsed = declarations::parse(source, &mut scope.labels)?;
         let (declarations, statements): (Vec<_>, Vec<_>) = parsed.into_iter().partition_map(|one| one);
         defines::read(&selection.defines, &mut scope)?;
-        scope.declare(&declarations)?;
+        let program = Arc::new(Program::new(source.clone(), declarations, selection.target.clone(), &mut scope)?);
         let symbols = Symbols::new(&statements, &mut Environment::new(&mut scope))?;
-        let program = Arc::new(Program { source: source.clone(), declarations, wanted: selection.target.clone() });
         let mut target = compile(&program, Detail::default(), &symbols, &mut scope)?;
         defines::refuse_unknown(&selection.defines, &target.parameters, &scope)?;
         let (name, hidden) = (target.name.clone(), target.hidden.take());

@@ -1,8 +1,10 @@
 //! All that properties may ask of a model's constants, ranges, sets and labels.
 
+use crate::front::data::Term;
 use crate::front::fsp::places::{Counted, PlaceNames};
 pub use crate::front::fsp::scope::{Bindings, defined_twice};
-use crate::front::fsp::scope::{Expansion, Scope};
+use crate::front::fsp::scope::{Dynamic, Expansion, Scope};
+use crate::front::fsp::{Declared, terms::Terms};
 use crate::front::source::{Diagnostic, Span};
 use crate::front::syntax::labels::{Labels, Value, Word};
 use crate::front::syntax::tree::{Expr, Heading, Pattern, Piece};
@@ -40,8 +42,18 @@ impl<'a> Environment<'a> {
         self.0.lookup(word, bindings).is_some()
     }
 
+    pub fn dynamic(&self, word: Word, bindings: &Bindings) -> Option<Dynamic> {
+        self.0.dynamic(word, bindings)
+    }
+
+    /// The variable that an element stands for, whose indices may read others.
+    pub fn variable(&mut self, declared: &Declared, element: &Expr, bindings: &Bindings) -> Lowered<Term> {
+        Terms::new(declared).finite(element, bindings, self.0)
+    }
+
+    /// The names of constants, parameters and variables.
     pub fn constants(&self) -> impl Iterator<Item = &Word> {
-        self.0.globals.constants.keys()
+        self.0.globals.constants.keys().chain(self.0.globals.dynamic.keys())
     }
 
     pub fn value(&mut self, expr: &Expr, bindings: &Bindings) -> Lowered<Value> {

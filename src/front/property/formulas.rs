@@ -146,6 +146,9 @@ impl Lowering<'_, '_> {
         if let Some(sum) = self.fluent_sum(pattern, bindings)? {
             return Ok(Some(self.state(Condition::at_least(sum, 1))));
         }
+        if self.is_data(pattern, bindings) {
+            return Ok(None);
+        }
         let (span, word) = (&pattern.span, lone_word(pattern));
         match pattern.pieces.as_slice() {
             [Piece::Set(Set::Named(name))] if self.symbols.assertions.contains_key(&name.word) => {

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::data::Cases;
 use super::describe::words;
 use super::environment::{Bindings, Environment, Lowered};
 use super::symbols::Symbols;
@@ -94,6 +95,7 @@ pub struct Lowering<'a, 'e> {
     pub watched: Vec<(String, Linear, bool)>,
     pub opening: Option<(String, EventSet)>,
     pub counted: Counted,
+    pub cases: Cases,
     pub depth: usize,
     /// The terms of all the comparisons so far, copies included.
     pub terms: usize,
@@ -116,6 +118,7 @@ impl<'a, 'e> Lowering<'a, 'e> {
             watched,
             opening: None,
             counted: Counted::default(),
+            cases: Cases::default(),
             depth: 0,
             terms: 0,
             copied_terms: 0,

@@ -2,6 +2,7 @@
 
 mod boolean;
 mod constraint;
+mod data;
 mod describe;
 mod each;
 mod environment;

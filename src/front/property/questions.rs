@@ -189,13 +189,7 @@ impl<'a> QuestionBuilder<'a> {
         if counted.is_inexact || is_fair && self.vocabulary.merged_hidden {
             let detail = Detail { merges: false, names: counted.names };
             let vocabulary = self.detailed(&detail)?;
-            let (detailed, counted) = self.lowered(&vocabulary, detail, property, bindings)?;
-            if counted.is_inexact {
-                let error =
-                    property.span.error("this counts states of a composite that is one automaton and can reach ERROR");
-                return Err(error.hint("count events instead"));
-            }
-            question = detailed;
+            question = self.lowered(&vocabulary, detail, property, bindings)?.0;
         }
         if let PropertyKind::Global(GlobalKind::Sound) = property.kind {
             question.network = super::global::started(self.vocabulary, &property.span)?;

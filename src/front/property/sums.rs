@@ -84,14 +84,19 @@ impl Lowering<'_, '_> {
         {
             return Ok(Condition::constant((a == b) == (operator == Binary::Equal)));
         }
-        let (span, mut difference) = (left.span.to(&right.span), self.sum(left, bindings)?);
-        difference.add(&self.sum(right, bindings)?, -1, &span)?;
-        Ok(compared(difference.finished(&span)?, operator))
+        let span = left.span.to(&right.span);
+        self.by_cases(&span, &|this| {
+            let mut difference = this.sum(left, bindings)?;
+            difference.add(&this.sum(right, bindings)?, -1, &span)?;
+            Ok(compared(difference.finished(&span)?, operator))
+        })
     }
 
     /// A number used as a condition.
     pub fn non_zero(&mut self, expr: &PropertyExpr, bindings: &Bindings) -> Lowered<Condition> {
-        Ok(compared(self.sum(expr, bindings)?.finished(&expr.span)?, Binary::Unequal))
+        self.by_cases(&expr.span, &|this| {
+            Ok(compared(this.sum(expr, bindings)?.finished(&expr.span)?, Binary::Unequal))
+        })
     }
 
     /// The sum to maximise. Each event takes the end of its duration that makes it greatest.
@@ -187,6 +192,7 @@ impl Lowering<'_, '_> {
                 let tokens = self.names(span)?.places(patterns, bindings, self.env, &mut self.counted)?;
                 Linear { tokens, ..Linear::default() }
             }
+            ExprKind::Name(pattern) if self.is_data(pattern, bindings) => self.data(pattern, bindings)?,
             ExprKind::Name(_) if span.text() == "time" => return Ok(TimedSum { time: 1, ..TimedSum::default() }),
             ExprKind::Name(pattern) => {
                 return match self.fluent_sum(pattern, bindings)? {
@@ -201,7 +207,9 @@ impl Lowering<'_, '_> {
                     .ok_or_else(|| span.error("a number is needed here, not a condition"));
             }
         };
-        self.watch(span, bindings, &linear);
+        if self.cases.is_whole() {
+            self.watch(span, bindings, &linear);
+        }
         Ok(TimedSum { linear, time: 0 })
     }
 
@@ -244,9 +252,12 @@ impl Lowering<'_, '_> {
             (Binary::ShiftLeft, _, Some(bits @ 0..=61)) => left.times(1 << bits, span),
             (Binary::ShiftRight, Some(a), Some(bits @ 0..=61)) => constant(Some(a >> bits)),
             (Binary::ShiftLeft | Binary::ShiftRight, Some(_), Some(_)) => Err(span.error("a shift is by 0 to 61 bits")),
-            _ => Err(span
-                .error("this is not linear")
-                .hint("counts can be added, subtracted and multiplied by constants")),
+            _ => {
+                self.cases.is_wanted = true;
+                Err(span
+                    .error("this is not linear")
+                    .hint("counts and parameters can be added, subtracted and multiplied by constants"))
+            }
         }
     }
 }

@@ -112,6 +112,11 @@ impl Vocabulary {
         }
     }
 
+    /// Whether this place is that of a `param`.
+    pub fn has_parameter(&self, place: PlaceId) -> bool {
+        place.index() < self.network.counters().len() && self.network.parameter(place).is_some()
+    }
+
     /// The weight of each place in `at` or `tokens` of these names.
     pub fn places(
         &self,

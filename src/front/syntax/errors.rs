@@ -7,7 +7,10 @@ use super::grammar::{Rule, code};
 use crate::front::source::{Diagnostic, Source};
 
 const DECLARATIONS: &str = "const range set property counter check bound lemma duration fluent assert constraint progress \
-                            minimal deterministic menu";
+                            minimal deterministic menu param var channel idle";
+/// Words that begin a declaration only in MTSA.
+const MTSA: &str = "ltl_property controller controllerSpec checkCompatibility optimistic pessimistic abstract clousure \
+                    component probabilistic mdp starenv plant def eTS uTS distribution updatingController";
 const PROPERTIES: &str =
     "deadlock_free error_free always possibly finally from never infinitely eventually ltl ctl progress max min";
 
@@ -34,6 +37,11 @@ pub fn explain(source: &Source, start: Rule, error: &Error<Rule>) -> Diagnostic 
         Rule::relabelling,
         Rule::hiding,
         Rule::priority,
+        Rule::update,
+        Rule::k_do,
+        Rule::k_by,
+        Rule::reacts,
+        Rule::quantifier,
     ];
     let in_label = expected.contains(&Rule::index) && expected.contains(&Rule::dot);
     let needed = |rule: &Rule| !(optional.contains(rule) || in_label && matches!(rule, Rule::dot | Rule::backslash));
@@ -84,6 +92,16 @@ impl ErrorSite<'_> {
         self.expected.contains(&rule)
     }
 
+    fn is_mtsa(&self) -> bool {
+        let begins = self.expects(Rule::declaration) || self.expects(Rule::EOI);
+        begins && MTSA.split_whitespace().contains(&self.found) || self.found == "?" && self.expects(Rule::arrow)
+    }
+
+    /// Whether the line begins with this keyword.
+    fn declares(&self, keyword: &str) -> bool {
+        self.before.lines().next_back().and_then(|line| line.split_whitespace().next()) == Some(keyword)
+    }
+
     /// Adds the likeliest cause.
     fn advise(&self, error: Diagnostic) -> Diagnostic {
         let lower_case = self.found.starts_with(|letter: char| letter.is_ascii_lowercase());
@@ -95,6 +113,28 @@ impl ErrorSite<'_> {
             "–" | "—" | "−" => "write a plain `-`",
             _ if !self.found.is_ascii() => "outside comments and quotes, only ASCII letters and marks are allowed",
             "\"" => "a name in quotes must be closed on the same line",
+            _ if self.is_mtsa() => {
+                let message = format!("`{}` is from MTSA's dialect of FSP, which is not read", self.found);
+                return Diagnostic { message, ..error }.hint(match self.found {
+                    "ltl_property" => "write `assert` to check a formula, or `constraint` to impose it",
+                    _ => "quipu has no maybe-transitions, controller synthesis, probabilities, scenarios or `def`",
+                });
+            }
+            "=" | "," | ";" | "}" if self.expects(Rule::colon) && self.declares("var") => {
+                "a variable needs a range: `var X : 0..3 = 1`"
+            }
+            "=" if self.declares("param") => {
+                "a parameter has no value; write `param N assume N >= 1`, or `const N = 3`"
+            }
+            _ if self.expects(Rule::assignment)
+                || self.expects(Rule::becomes) && self.unclosed().is_some_and(|open| open.1 == '{') =>
+            {
+                "an update looks like `do {X = X + 1, A[i] = 0}`"
+            }
+            ";" if self.expects(Rule::close_set) => "assignments are separated by `,`, and all happen at once",
+            _ if self.before.trim_end().ends_with(" do") && self.expects(Rule::open_set) => {
+                "an update goes in braces: `a do {X = 1} -> P`"
+            }
             _ if self.expects(Rule::k_leads) => {
                 let first = self.before.split_whitespace().next_back().unwrap_or("");
                 let general = "a property begins with a word such as `always` or `never`, or is like `a leads to b`";
@@ -192,14 +232,18 @@ fn phrase(rule: Rule) -> String {
     let words = match rule {
         EOI => "nothing more",
         file | declaration | process | composite | modifier | constant | range | set_declaration | counter
-        | progress | fluent | assertion | check | duration | ignored | import => "a definition",
+        | progress | fluent | assertion | check | duration | ignored | param | variable | channel | idle | import => {
+            "a definition"
+        }
         lone_property | property | bound | pattern | each => "a property",
-        lone_value | expression | number | sign | label_value | set_size | set_member => "a value",
+        lone_value | element | expression | number | sign | label_value | set_size | set_member => "a value",
         upper | parameter | check_name => "a name",
-        lower | binder => "a name",
+        lower | binder | reader | idle_state => "a name",
         quoted => "a name in quotes",
         operator | connective | temporal_connective => "an operator",
-        label | branch | goal | recurring | interval | regular | regular_sequence | regular_term => "an action",
+        label | branch | reacts | goal | recurring | interval | regular | regular_sequence | regular_term => {
+            "an action"
+        }
         set | set_atom => "a set",
         local => "a local state",
         body | sequence | reference | choice | test | terms | term | component | prefix | replicator | copies => {
@@ -210,7 +254,10 @@ fn phrase(rule: Rule) -> String {
             "a condition"
         }
         places | place => "the name of a state or a place",
-        clause => "`up`, `down`, `zero`, `max`",
+        clause => "`up`, `down`, `zero`, `reset`, `max`",
+        channel_clause => "`size`, `unordered`, `put`, `get`, `lose`",
+        update => "`do`",
+        assignment => "a variable",
         scope => "a scope such as `after a`",
         fairness => "`assuming`",
         repetition => "`*`, `+`, `?`",

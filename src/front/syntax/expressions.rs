@@ -2,12 +2,14 @@
 
 use super::grammar::Rule;
 use super::parser::{Builder, Built, Node, next, take};
-use super::tree::{Binary, Domain, Expr, Form, Heading, Pattern, Piece, Set, Unary};
+use super::tree::{Binary, Domain, Expr, Form, Heading, Pattern, Piece, Quantifier, Set, Unary};
 
 /// The precedence of `==`.
 pub const COMPARISON: u8 = 10;
 /// The precedence of `*`.
-pub const PRODUCT: u8 = 14;
+const PRODUCT: u8 = 14;
+/// How many tokens ahead a quantifier looks for its variable.
+const REACH: usize = 200;
 
 /// One of FSP's operators, with its precedence.
 pub fn binary(text: &str) -> (Binary, u8) {
@@ -78,6 +80,11 @@ impl Operators for Arithmetic {
                 let end = inner.span.clone();
                 (Form::Unary(sign, Box::new(inner)), end)
             }
+            Rule::quantifier => {
+                let (quantifier, indices, body) = builder.quantified(node, rest, self)?;
+                let end = body.span.clone();
+                (Form::Quantified(quantifier, indices, Box::new(body)), end)
+            }
             _ => return builder.value(node),
         };
         Ok(Expr { form, span: builder.span(node).to(&end) })
@@ -112,6 +119,48 @@ impl Builder<'_> {
         })
     }
 
+    /// A quantifier, its indices and what it governs.
+    pub fn quantified<O: Operators>(
+        &mut self,
+        node: &Node,
+        rest: &mut &[Node],
+        operators: O,
+    ) -> Built<(Quantifier, Pattern, O::Tree)> {
+        let (quantifier, level) = match node.children[0].rule {
+            Rule::k_sum => (Quantifier::Sum, PRODUCT),
+            Rule::k_forall => (Quantifier::Forall, self.reach(node, rest, operators)),
+            _ => (Quantifier::Exists, self.reach(node, rest, operators)),
+        };
+        Ok((quantifier, self.indices(node)?, self.climb(rest, level, operators)?))
+    }
+
+    /// A quantifier governs one comparison, as in LTSA's formulas, and goes on over the connectives beyond
+    /// which its variable is still used.
+    fn reach(&self, quantifier: &Node, rest: &[Node], operators: impl Operators) -> u8 {
+        let binders = quantifier.all(Rule::index).filter_map(|index| index.find(Rule::binder));
+        let variables: Vec<_> = binders.map(|binder| self.text(&binder.children[0])).collect();
+        let (mut loosest, mut needed) = (COMPARISON, COMPARISON);
+        for node in rest.iter().take(REACH) {
+            match node.rule {
+                Rule::operator | Rule::connective | Rule::temporal_connective => {
+                    loosest = loosest.min(operators.infix(self.text(node)).1);
+                }
+                _ if self.mentions(node, Rule::binder, &variables) => break,
+                _ if self.mentions(node, Rule::expression, &variables) => needed = loosest,
+                Rule::label | Rule::lower if variables.contains(&self.text(node)) => needed = loosest,
+                Rule::condition | Rule::formula if self.mentions(node, Rule::label, &variables) => needed = loosest,
+                _ => {}
+            }
+        }
+        needed
+    }
+
+    /// Whether one of the variables stands directly in a rule of this kind, somewhere in the node.
+    fn mentions(&self, node: &Node, within: Rule, variables: &[&str]) -> bool {
+        node.rule == within && node.all(Rule::lower).any(|word| variables.contains(&self.text(word)))
+            || node.children.iter().any(|child| self.mentions(child, within, variables))
+    }
+
     /// An expression with no operator.
     pub fn value(&mut self, node: &Node) -> Built<Expr> {
         let form = match node.rule {
@@ -121,6 +170,17 @@ impl Builder<'_> {
             Rule::set_member => {
                 Form::SetMember(self.set(node.get(Rule::set))?, Box::new(self.expression(node.get(Rule::expression))?))
             }
+            Rule::element => {
+                Form::Element(self.name(node.get(Rule::upper)), self.each(node, Rule::expression, Self::expression)?)
+            }
+            Rule::measure => match node.find(Rule::places) {
+                Some(places) => Form::Tokens(self.each(places, Rule::place, Self::pattern)?),
+                None => {
+                    let error =
+                        self.span(node).error(format!("only a property can use `{}`", self.text(&node.children[0])));
+                    return Err(error.hint("a guard can use `at(STATE)`, or `tokens(C)` after `counter C up a`"));
+                }
+            },
             _ => Form::Name(self.name(node).word),
         };
         Ok(Expr { form, span: self.span(node) })
@@ -190,6 +250,13 @@ impl Builder<'_> {
 
     fn index(&mut self, node: &Node) -> Built<Piece> {
         let mut rest = &node.children[1..];
+        if let Some(reader) = take(&mut rest, Rule::reader) {
+            if !matches!(rest, [value, _] if value.rule == Rule::expression) {
+                let error = self.span(node).error("a binding with `=` takes one value");
+                return Err(error.hint("for each of several, write `[i:0..3]`"));
+            }
+            return Ok(Piece::Binding(self.name(&reader.children[0]).word, self.expression(&rest[0])?.into()));
+        }
         let variable = take(&mut rest, Rule::binder).map(|binder| self.name(&binder.children[0]).word);
         let domain = match rest {
             [set, _] if set.rule == Rule::set => Domain::Set(self.set(set)?),

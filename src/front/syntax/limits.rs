@@ -8,6 +8,8 @@ pub const NESTING: usize = 500;
 pub const RECURSION: usize = 50_000;
 /// The values of one range, and the actions of one label.
 pub const EXPANSION: usize = 4_000_000;
+/// The cases into which one step is split.
+pub const VARIANTS: usize = 100_000;
 /// The work of one compilation, in units of one evaluation step or about six bytes kept.
 pub const WORK: usize = 200_000_000;
 /// What a transition costs of [`WORK`].

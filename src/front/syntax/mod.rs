@@ -10,6 +10,6 @@ pub mod limits;
 mod parser;
 pub mod tree;
 
-pub use expressions::{COMPARISON, Operators, PRODUCT, binary};
+pub use expressions::{COMPARISON, Operators, binary};
 pub use grammar::Rule;
 pub use parser::{Builder, Built, Node, next, parse, take};

@@ -28,6 +28,18 @@ pub enum Form {
     Unary(Unary, Box<Expr>),
     /// Operators of one precedence, applied from the left.
     Chain(Box<Expr>, Vec<(Binary, Expr)>),
+    Quantified(Quantifier, Pattern, Box<Expr>),
+    /// An element of an array of variables.
+    Element(Name, Vec<Expr>),
+    /// `at` or `tokens`.
+    Tokens(Vec<Pattern>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quantifier {
+    Forall,
+    Exists,
+    Sum,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +49,7 @@ pub enum Unary {
     Not,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Binary {
     Or,
     And,
@@ -73,6 +85,8 @@ pub enum Piece {
     Literal(Label),
     Set(Set),
     Index(Option<Word>, Domain),
+    /// `[t = E]`, where E may read variables.
+    Binding(Word, Box<Expr>),
     /// A process or an assertion with arguments; only in properties.
     Call(Name, Vec<Expr>),
 }

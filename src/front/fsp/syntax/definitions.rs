@@ -1,8 +1,8 @@
 //! Builds declarations, processes and composites.
 
 use super::tree::{
-    Body, Branch, Call, Composite, Counter, Declaration, Definition, Hiding, Item, Local, Meaning, Priority, Process,
-    Renaming, Term,
+    Body, Branch, Call, Composite, Declaration, Definition, Hiding, Item, Local, Meaning, Priority, Process, Renaming,
+    Term,
 };
 use crate::front::syntax::{Builder, Built, Node, Rule, next, take};
 
@@ -24,6 +24,13 @@ impl Builder<'_> {
             ),
             Rule::set_declaration => Item::Set(name(self), self.set(node.get(Rule::set))?),
             Rule::counter => self.counter(node).and_then(|counter| defined(self, Meaning::Counter(counter)))?,
+            Rule::channel => self.channel(node).and_then(|channel| defined(self, Meaning::Channel(channel)))?,
+            Rule::param => Item::Parameters(
+                node.all(Rule::upper).map(|one| self.name(one)).collect(),
+                self.optional(node, Rule::expression, Self::expression)?,
+            ),
+            Rule::variable => Item::Variable(self.variable(node)?),
+            Rule::idle => Item::Idle(self.each(node, Rule::idle_state, Self::idle)?),
             Rule::process => self.process(node).and_then(|process| defined(self, Meaning::Process(process)))?,
             Rule::composite => {
                 self.composite(node).and_then(|composite| defined(self, Meaning::Composite(composite)))?
@@ -35,21 +42,6 @@ impl Builder<'_> {
             _ => return Ok(None),
         };
         Ok(Some(Declaration { item, span: self.span(node) }))
-    }
-
-    fn counter(&mut self, node: &Node) -> Built<Counter> {
-        let initial = self.optional(node, Rule::expression, Self::expression)?;
-        let mut counter = Counter { initial, ..Counter::default() };
-        for clause in node.all(Rule::clause) {
-            match clause.children[0].rule {
-                Rule::k_up => counter.up.extend(self.each(clause, Rule::label, Self::pattern)?),
-                Rule::k_down => counter.down.extend(self.each(clause, Rule::label, Self::pattern)?),
-                Rule::k_zero => counter.zero.extend(self.each(clause, Rule::label, Self::pattern)?),
-                _ if counter.max.is_some() => return Err(self.span(clause).error("this counter already has a `max`")),
-                _ => counter.max = Some(self.expression(&clause.children[1])?),
-            }
-        }
-        Ok(counter)
     }
 
     fn process(&mut self, node: &Node) -> Built<Process> {
@@ -102,7 +94,8 @@ impl Builder<'_> {
         }
         Ok(Branch {
             guard: self.optional(node, Rule::expression, Self::expression)?.map(Box::new),
-            actions: self.each(node, Rule::label, Self::pattern)?,
+            reacts: self.reacts(node)?,
+            steps: self.steps(node)?,
             then: self.conditional(node.get(Rule::body), Self::body)?,
         })
     }

@@ -1,5 +1,6 @@
 //! The syntax tree of FSP.
 
+use crate::front::data::Operation;
 use crate::front::source::Span;
 pub use crate::front::syntax::tree::*;
 
@@ -33,8 +34,19 @@ pub enum Body {
 #[derive(Debug)]
 pub struct Branch {
     pub guard: Option<Box<Expr>>,
-    pub actions: Vec<Pattern>,
+    /// Written with `on`: the first action is somebody else's.
+    pub reacts: bool,
+    pub steps: Vec<Step>,
     pub then: Body,
+}
+
+/// An action, with what follows its `do`.
+#[derive(Debug)]
+pub struct Step {
+    pub label: Pattern,
+    /// Each variable or element, and its new value.
+    pub updates: Vec<(Expr, Expr)>,
+    pub span: Span,
 }
 
 /// A use of a top-level definition.
@@ -87,9 +99,48 @@ pub enum Term {
 pub struct Counter {
     pub initial: Option<Expr>,
     pub max: Option<Expr>,
-    pub up: Vec<Pattern>,
-    pub down: Vec<Pattern>,
-    pub zero: Vec<Pattern>,
+    pub clauses: Vec<Clause>,
+}
+
+#[derive(Debug)]
+pub struct Clause {
+    pub kind: ClauseKind,
+    pub labels: Vec<Pattern>,
+    pub by: Option<Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ClauseKind {
+    Up,
+    Down,
+    Zero,
+    Reset,
+}
+
+#[derive(Debug)]
+pub struct Channel {
+    /// Absent for `size any`.
+    pub size: Option<Expr>,
+    pub is_ordered: bool,
+    pub labels: Vec<(Operation, Pattern)>,
+}
+
+#[derive(Debug)]
+pub struct Variable {
+    pub name: Name,
+    pub indices: Pattern,
+    /// Without `high`, the name of a range.
+    pub low: Expr,
+    pub high: Option<Expr>,
+    pub initial: Option<Expr>,
+}
+
+/// A local state that counts as an END for termination.
+#[derive(Debug)]
+pub struct Idle {
+    pub process: Option<Name>,
+    pub state: Name,
+    pub indices: Pattern,
 }
 
 /// Something that can take part in a composition.
@@ -104,6 +155,7 @@ pub enum Meaning {
     Process(Process),
     Composite(Composite),
     Counter(Counter),
+    Channel(Channel),
     /// With its alphabet extension. The formula is the property language's, and is found by name.
     Constraint(Option<Set>),
 }
@@ -120,4 +172,8 @@ pub enum Item {
     Range(Name, Expr, Expr),
     Set(Name, Set),
     Definition(Definition),
+    /// With their assumption.
+    Parameters(Vec<Name>, Option<Expr>),
+    Variable(Variable),
+    Idle(Vec<Idle>),
 }

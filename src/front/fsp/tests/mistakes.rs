@@ -22,6 +22,14 @@ fn counters_and_copies_do_not_wrap() {
 }
 
 #[test]
+fn the_dialect_of_mtsa_is_named() {
+    expect_errors(
+        "",
+        &[("P = (a -> P). fluent F = <a, b>\nltl_property Q = []!F", "MTSA"), ("P = (a? -> P).", "maybe-transitions")],
+    );
+}
+
+#[test]
 fn a_syntax_error_has_its_line_and_a_hint_in_the_users_words() {
     let message = load("P = (a -> b -> P)\nQ = (c -> Q).").err().unwrap().to_string();
     assert!(

@@ -1,6 +1,8 @@
 //! What texts mean, case by case.
 
 mod corpus;
+mod counts;
+mod data;
 mod grouping;
 mod language;
 mod mistakes;

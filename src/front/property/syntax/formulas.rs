@@ -1,13 +1,10 @@
 //! Builds sums, conditions and temporal formulas.
 
-use super::tree::{ExprKind, PropertyExpr, Quantifier, Temporal};
+use super::tree::{ExprKind, PropertyExpr, Temporal};
 use crate::front::source::Span;
 use crate::front::syntax::tree::Binary;
-use crate::front::syntax::{Builder, Built, COMPARISON, Node, Operators, PRODUCT, Rule, binary, next};
+use crate::front::syntax::{Builder, Built, COMPARISON, Node, Operators, Rule, binary, next};
 use crate::model::Paths;
-
-/// How many tokens ahead a quantifier looks for its variable.
-const REACH: usize = 200;
 
 /// The kinds of formula differ in how tightly their operators bind.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,12 +93,7 @@ impl Builder<'_> {
                 return self.prefixed(node, self.text(node), rest, dialect);
             }
             Rule::quantifier => {
-                let (quantifier, level) = match node.children[0].rule {
-                    Rule::k_sum => (Quantifier::Sum, PRODUCT),
-                    Rule::k_forall => (Quantifier::Forall, self.reach(node, rest, dialect)),
-                    _ => (Quantifier::Exists, self.reach(node, rest, dialect)),
-                };
-                let (indices, body) = (self.indices(node)?, self.climb(rest, level, dialect)?);
+                let (quantifier, indices, body) = self.quantified(node, rest, dialect)?;
                 span = span.to(&body.span);
                 ExprKind::Quantified(quantifier, indices, Box::new(body))
             }
@@ -140,33 +132,6 @@ impl Builder<'_> {
             _ => ExprKind::Temporal(None, Temporal::Always(inner.into())),
         };
         Ok(PropertyExpr { kind, span })
-    }
-
-    /// A quantifier governs one comparison, as in FSP, and goes on over the connectives beyond
-    /// which its variable is still used.
-    fn reach(&self, quantifier: &Node, rest: &[Node], dialect: Dialect) -> u8 {
-        let binders = quantifier.all(Rule::index).filter_map(|index| index.find(Rule::binder));
-        let variables: Vec<_> = binders.map(|binder| self.text(&binder.children[0])).collect();
-        let (mut loosest, mut needed) = (COMPARISON, COMPARISON);
-        for node in rest.iter().take(REACH) {
-            match node.rule {
-                Rule::connective | Rule::temporal_connective => {
-                    loosest = loosest.min(dialect.infix(self.text(node)).1);
-                }
-                _ if self.mentions(node, Rule::binder, &variables) => break,
-                _ if self.mentions(node, Rule::expression, &variables) => needed = loosest,
-                Rule::label if variables.contains(&self.text(node)) => needed = loosest,
-                Rule::condition | Rule::formula if self.mentions(node, Rule::label, &variables) => needed = loosest,
-                _ => {}
-            }
-        }
-        needed
-    }
-
-    /// Whether one of the variables stands directly in a rule of this kind, somewhere in the node.
-    fn mentions(&self, node: &Node, within: Rule, variables: &[&str]) -> bool {
-        node.rule == within && node.all(Rule::lower).any(|word| variables.contains(&self.text(word)))
-            || node.children.iter().any(|child| self.mentions(child, within, variables))
     }
 }
 

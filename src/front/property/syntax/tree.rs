@@ -1,6 +1,7 @@
 //! The syntax tree of properties, and of the declarations that serve them.
 
 use crate::front::source::Span;
+pub use crate::front::syntax::tree::Quantifier;
 use crate::front::syntax::tree::{Binary, Expr, Heading, Name, Pattern};
 use crate::model::{Fairness, Paths};
 
@@ -191,13 +192,6 @@ pub enum ExprKind {
     Iff(Box<PropertyExpr>, Box<PropertyExpr>),
     Temporal(Option<Paths>, Temporal<Box<PropertyExpr>>),
     Quantified(Quantifier, Pattern, Box<PropertyExpr>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Quantifier {
-    Forall,
-    Exists,
-    Sum,
 }
 
 /// A temporal operator with its operands, as written or as lowered.
