@@ -44,6 +44,9 @@ pub struct Arguments {
     /// Look for this many different traces for each violated check
     #[arg(long, value_name = "N", default_value = "1")]
     counterexamples: NonZeroUsize,
+    /// Spend the time that is left on making each finite trace a shortest one
+    #[arg(long)]
+    shortest: bool,
     /// Say in plain words what each property asks, and show each proof's invariants
     #[arg(long, help_heading = "Output")]
     explain: bool,
@@ -118,6 +121,7 @@ fn decide(arguments: &Arguments, session: &Session) -> Result<(Report, Vec<Writt
         flow: arguments.refinements.settings(),
         prefer_certificates: arguments.explain || arguments.certificates.is_some() || arguments.html.is_some(),
         counterexamples: arguments.counterexamples.get(),
+        shortest: arguments.shortest,
         progress: Some(Arc::new(move |progress| {
             let doing = format_args!("{} of {} checks decided", progress.settled, progress.total);
             shown.show(limits.spent + progress.elapsed, doing);

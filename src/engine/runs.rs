@@ -51,10 +51,17 @@ pub fn compress(blocks: Vec<Block>) -> Vec<Block> {
             append(&mut folded, &block.steps, block.times);
             continue;
         }
+        // A step may have thousands of moves, so steps are compared by number.
+        let mut known = FxHashMap::default();
+        let numbers =
+            block.steps.iter().zip(0..).map(|(step, fresh)| *known.entry(step).or_insert(fresh)).collect_vec();
         let mut rest = &block.steps[..];
         while !rest.is_empty() {
             let last = folded.last().filter(|last: &&Block| last.times > 1 && rest.starts_with(&last.steps));
-            let (length, rounds) = last.map_or_else(|| leading_repetition(rest), |last| (last.steps.len(), 1));
+            let (length, rounds) = last.map_or_else(
+                || leading_repetition(&numbers[numbers.len() - rest.len()..]),
+                |last| (last.steps.len(), 1),
+            );
             append(&mut folded, &rest[..length], rounds as i64);
             rest = &rest[length * rounds..];
         }
@@ -63,9 +70,10 @@ pub fn compress(blocks: Vec<Block>) -> Vec<Block> {
 }
 
 /// The length and the number of the rounds with which the steps begin; one step once if there are few.
-fn leading_repetition(steps: &[Step]) -> (usize, usize) {
+fn leading_repetition(steps: &[usize]) -> (usize, usize) {
     for length in 1..=LONGEST_ROUND.min(steps.len() / FEWEST_ROUNDS) {
-        let rounds = steps.chunks_exact(length).take_while(|round| *round == &steps[..length]).count();
+        let rounds =
+            steps.chunks_exact(length).take_while(|round| round[0] == steps[0] && *round == &steps[..length]).count();
         if rounds >= FEWEST_ROUNDS {
             return (length, rounds);
         }

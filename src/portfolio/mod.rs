@@ -5,6 +5,7 @@ mod findings;
 mod options;
 mod plan;
 mod schedule;
+mod shorten;
 #[cfg(test)]
 mod tests;
 mod vacuity;
@@ -40,6 +41,9 @@ pub fn run(questions: &[Question], options: &Options) -> Vec<Outcome> {
     }
     let (mut outcomes, stop) =
         decide(questions.iter().map(Question::check).collect(), &plan, options, at_most(timeout));
+    if stop != Stop::Interrupted {
+        shorten::shorten(questions, &mut outcomes, options, at_most(timeout));
+    }
     if stop != Stop::Finished {
         return outcomes;
     }

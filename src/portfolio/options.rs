@@ -58,6 +58,8 @@ pub struct Options {
     pub jobs: usize,
     /// How many different traces to look for, for each violated check.
     pub counterexamples: usize,
+    /// Spend the time that is left on making each check's first trace a shortest one.
+    pub shortest: bool,
     /// The flow engine's refinements.
     pub flow: flow::Settings,
     /// Where [`Engine::Auto`] settles a check by search, go on for a while to find a certificate.
@@ -78,6 +80,7 @@ impl Default for Options {
             memory: memory::default_memory(),
             jobs: thread::available_parallelism().map_or(1, usize::from),
             counterexamples: 1,
+            shortest: false,
             flow: flow::Settings::default(),
             prefer_certificates: false,
             interrupt: Arc::default(),
@@ -120,6 +123,11 @@ impl Options {
     /// Sets how many different traces to look for.
     pub fn counterexamples(self, counterexamples: usize) -> Self {
         Self { counterexamples, ..self }
+    }
+
+    /// Sets whether to spend the time that is left on shortest traces.
+    pub fn shortest(self, shortest: bool) -> Self {
+        Self { shortest, ..self }
     }
 
     /// Sets whether to look for a certificate after a search has settled a check.

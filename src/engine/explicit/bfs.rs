@@ -10,12 +10,14 @@ use std::sync::Arc;
 
 use super::space::{Node, Overflow, PackedNetwork, ROOT, Slices, Space, Store, in_parallel};
 use super::stubborn::{Dependencies, Stubborn};
-use crate::engine::Stopped;
 use crate::engine::meter::{Meter, reserve};
+use crate::engine::{Budget, Stopped};
 use crate::model::{Condition, EventId, Step};
 
 /// The work of one thread in a round: a millisecond or two.
 const ROUND_WORK: usize = 1 << 17;
+/// Longer rounds make up for the time that threads take to wake.
+const PARALLEL_ROUND_WORK: usize = 1 << 19;
 /// Successors are looked up when they fill this many words, while they are still in cache.
 const BATCH_WORDS: usize = 2048;
 /// Smaller searches end before other threads could help.
@@ -105,11 +107,18 @@ impl<'a> Bfs<'a> {
         let share = self.share.min(waiting.div_ceil(threads));
         let end = self.expanded + waiting.min(threads * share);
         self.workers.resize_with(threads.max(self.workers.len()), Worker::default);
-        while let Some(overflow) = self.expand(goals, threads, share, end) {
-            self.space.widen(overflow, meter.budget)?;
+        let budget = meter.budget;
+        loop {
+            let mut attempt = || match self.expand(goals, threads, share, end) {
+                Some(overflow) => Ok(Some(overflow)),
+                None => self.merge(threads, budget).map(|()| None),
+            };
+            // Within the pool, a thread that is done with one phase waits awake for the next.
+            let overflow = if threads == 1 { attempt() } else { rayon::scope(|_| attempt()) };
+            let Some(overflow) = overflow? else { break };
+            self.space.widen(overflow, budget)?;
         }
         let (mut hits, mut work) = (Vec::new(), 0);
-        self.merge(threads, meter)?;
         for worker in &mut self.workers[..threads] {
             hits.append(&mut worker.hits);
             work += worker.work;
@@ -118,7 +127,8 @@ impl<'a> Bfs<'a> {
             self.totals.transitions += worker.totals.transitions;
             self.totals.failures += worker.totals.failures;
         }
-        self.share = ((end - self.expanded) * ROUND_WORK / work.max(1)).clamp(1, 2 * self.share);
+        let wanted = if threads == 1 { ROUND_WORK } else { PARALLEL_ROUND_WORK };
+        self.share = ((end - self.expanded) * wanted / work.max(1)).clamp(1, 2 * self.share);
         self.expanded = end;
         meter.tick(work / threads)?;
         Ok(hits)
@@ -140,7 +150,7 @@ impl<'a> Bfs<'a> {
         self.workers[..threads].iter().find_map(|worker| worker.overflow)
     }
 
-    fn merge(&mut self, threads: usize, meter: &Meter) -> Result<(), Stopped> {
+    fn merge(&mut self, threads: usize, budget: &Budget) -> Result<(), Stopped> {
         let (workers, store) = (&self.workers[..threads], &mut self.space.store);
         let mut unique = vec![(Vec::new(), Vec::new()); threads - 1];
         in_parallel(unique.iter_mut().zip(1..threads), |((states, parents), position)| {
@@ -155,9 +165,9 @@ impl<'a> Bfs<'a> {
         let first = (workers[0].found.all(), &workers[0].parents);
         let finds = [first].into_iter().chain(unique.iter().map(|(states, parents)| (&states[..], parents)));
         let count = finds.clone().map(|(_, parents)| parents.len()).sum();
-        store.reserve(count, meter.budget)?;
+        store.reserve(count, budget)?;
         if !matches!(self.successors, Successors::Count) {
-            reserve(&mut self.parents, count, meter.budget)?;
+            reserve(&mut self.parents, count, budget)?;
             finds.clone().for_each(|(_, parents)| self.parents.extend(parents));
         }
         store.append(finds.map(|(states, _)| states), threads);

@@ -15,6 +15,9 @@ use crate::model::{Condition, EventId, Valuation};
 /// The work of the shortest round, beside some for each event of the network.
 const SHORTEST_ROUND: usize = 1 << 13;
 
+/// Where the next event of a hint is not enabled, so many after it are tried.
+const LOOKAHEAD: usize = 16;
+
 /// The lengths of a search's rounds. Many short ones find runs, and ones that double complete proofs.
 #[derive(Default)]
 pub struct Rounds {
@@ -77,6 +80,16 @@ pub struct Cursor {
     tried: u32,
     /// Among the ways in which the next event can happen.
     choice: u32,
+    /// How much of the hint the path to the state has used, and how much it has after the first event.
+    hinted: (u32, u32),
+}
+
+impl Cursor {
+    /// How much of the hint the path to the latest successor has used.
+    pub fn hinted(&self) -> usize {
+        let is_first = (self.tried, self.choice) <= (1, 0);
+        (if is_first { self.hinted.1 } else { self.hinted.0 }) as usize
+    }
 }
 
 /// The states of one round.
@@ -139,9 +152,20 @@ impl<'a> Expander<'a> {
         self.load(node, meter).map(|()| self.events.is_empty())
     }
 
-    /// Begins to try the successors of a state.
-    pub fn cursor(&mut self, node: Node, meter: &Meter) -> Result<Cursor, Stopped> {
+    /// About the work for each state on a path.
+    pub fn state_cost(&self) -> usize {
+        32 + self.enabled_at.len() / 32 + self.space.store.words() / 4
+    }
+
+    /// Begins to try the successors of a state, first by what is left of a hint after `used` events.
+    pub fn cursor(&mut self, node: Node, (hint, used): (&[EventId], usize), meter: &Meter) -> Result<Cursor, Stopped> {
         self.load(node, meter)?;
+        for (position, event) in hint.iter().enumerate().skip(used).take(LOOKAHEAD) {
+            if let Some(first) = self.events.iter().position(|enabled| enabled == event) {
+                let hinted = (used as u32, position as u32 + 1);
+                return Ok(Cursor { node, first: first as u32, tried: 0, choice: 0, hinted });
+            }
+        }
         let phase = self.steps % self.period;
         self.steps += 1;
         if phase == 0 {
@@ -162,7 +186,7 @@ impl<'a> Expander<'a> {
         if self.preference == Preference::Recent {
             self.events.iter().for_each(|event| self.enabled_at[event.index()] = self.steps);
         }
-        Ok(Cursor { node, first: first as u32, tried: 0, choice: 0 })
+        Ok(Cursor { node, first: first as u32, tried: 0, choice: 0, hinted: (used as u32, used as u32) })
     }
 
     fn cost(&self, node: Node, event: EventId) -> i128 {

@@ -33,6 +33,13 @@ enum Ranking {
     Distance(Vec<(AutomatonId, Vec<u32>)>),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Depth,
+    Novelty,
+    Distance,
+}
+
 struct Round<'a> {
     space: Space<'a>,
     ranking: Ranking,
@@ -49,26 +56,27 @@ struct Round<'a> {
 /// The rounds for some goals, which are all tested in each.
 pub struct Directed<'a> {
     goals: Vec<(usize, &'a Condition)>,
+    direction: Direction,
     round: Option<Round<'a>>,
     rounds: u64,
 }
 
 impl<'a> Directed<'a> {
-    pub fn new(goals: Vec<(usize, &'a Condition)>) -> Self {
-        Self { goals, round: None, rounds: 0 }
+    pub fn new(goals: Vec<(usize, &'a Condition)>, direction: Direction) -> Self {
+        Self { goals, direction, round: None, rounds: 0 }
     }
 
     fn begin(&mut self, instance: &Instance<'a>) -> Result<Round<'a>, Stopped> {
         let (network, mut rng) = (instance.network, Rng::with_seed(self.rounds));
-        let (kind, turn) = (self.rounds % 3, self.rounds / 3);
+        let turn = self.rounds;
         self.rounds += 1;
         let space = Space::of_packed(instance.packed());
         let mut targets = FxHashMap::default();
-        if kind == 2 {
+        if self.direction == Direction::Distance {
             let (_, goal) = self.goals[turn as usize % self.goals.len()];
             choose_targets(network, &space.view(ROOT), goal, &mut rng, &mut targets);
         }
-        // A fault seldom needs many processes, so half of the rounds move only those that the goal names.
+        // A fault seldom needs many processes, so most rounds move only those that the goal names.
         let mut movers: Vec<_> = targets.keys().copied().collect();
         if turn % 4 == 2 {
             movers.extend(rng.choice(network.automaton_ids()));
@@ -77,18 +85,23 @@ impl<'a> Directed<'a> {
         let salt = rng.u64(..);
         let rank = |event: EventId| {
             // The events of one action with different indices are ranked together, as a user's order would have them.
-            let stem =
-                network.event(event).name.split('.').find(|part| part.parse::<i64>().is_err()).unwrap_or_default();
-            let family = stem.bytes().fold(salt, |hash, byte| scramble(hash ^ u64::from(byte)));
-            let rank =
-                if turn == 0 { event.0.into() } else { family << 32 | scramble(salt ^ u64::from(event.0)) >> 32 };
-            (targets.is_empty() || turn % 2 == 1 || moves(event)).then_some(rank)
+            let letters =
+                network.event(event).name.split('.').filter(|part| part.parse::<i64>().is_err()).flat_map(str::bytes);
+            let family = scramble(letters.fold(salt, |hash, letter| hash.wrapping_mul(31).wrapping_add(letter.into())));
+            if turn == 0 && self.direction == Direction::Depth {
+                event.0.into()
+            } else {
+                family << 32 | scramble(salt ^ u64::from(event.0)) >> 32
+            }
         };
-        let ranks = network.event_ids().map(rank).collect();
+        let ranks = network
+            .event_ids()
+            .map(|event| (targets.is_empty() || turn % 4 == 3 || moves(event)).then(|| rank(event)))
+            .collect();
         let arcs: usize = targets.keys().map(|&id| network.automaton(id).arcs.len()).sum();
         instance.meter.tick(4 * network.events().len() + arcs)?;
-        let ranking = match kind {
-            0 => Ranking::Depth,
+        let ranking = match self.direction {
+            Direction::Depth => Ranking::Depth,
             _ if targets.is_empty() => Ranking::Novelty(vec![0; network.place_count()]),
             _ => Ranking::Distance(targets.iter().map(|(&id, states)| (id, distances(network, id, states))).collect()),
         };

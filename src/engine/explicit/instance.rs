@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use super::graph::Graph;
+use super::hints::Hints;
 use super::space::{PackedNetwork, Space};
 use super::stubborn::Dependencies;
 use crate::engine::Meter;
@@ -54,6 +55,8 @@ pub struct Instance<'a> {
     pub parameters: &'a [(PlaceId, i64)],
     pub meter: Meter<'a>,
     pub dependencies: OnceCell<Option<Arc<Dependencies>>>,
+    pub hints: Hints,
+    always_ends: OnceCell<bool>,
     packed: RefCell<Arc<PackedNetwork<'a>>>,
 }
 
@@ -69,11 +72,25 @@ impl<'a> Instance<'a> {
         budget: &'a Budget,
     ) -> Self {
         let packed = RefCell::new(Arc::new(PackedNetwork::new(network, parameters)));
-        Self { ledger, network, parameters, meter: Meter::new(budget), dependencies: OnceCell::new(), packed }
+        Self {
+            ledger,
+            network,
+            parameters,
+            meter: Meter::new(budget),
+            dependencies: OnceCell::new(),
+            hints: Hints::default(),
+            always_ends: OnceCell::new(),
+            packed,
+        }
     }
 
     pub fn packed(&self) -> Arc<PackedNetwork<'a>> {
         self.packed.borrow().clone()
+    }
+
+    /// Whether every run is seen to be finite.
+    pub fn always_ends(&self) -> bool {
+        *self.always_ends.get_or_init(|| super::termination::always_ends(self.network))
     }
 
     /// Spares later rounds the widening of counters that this one needed.

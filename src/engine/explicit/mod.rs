@@ -10,6 +10,7 @@ mod ctl;
 mod depth;
 mod directed;
 mod graph;
+mod hints;
 mod instance;
 mod ltl;
 mod progress;
@@ -20,10 +21,15 @@ mod space;
 mod strategy;
 mod stubborn;
 mod tasks;
+mod termination;
 #[cfg(test)]
 mod tests;
 
 pub use count::{StateCount, explore};
 pub use shortest::shortest;
-pub use strategy::Search;
-pub use tasks::decide;
+pub use strategy::{DirectedSearch, Search};
+
+/// The searches without the help of other strategies, which tests compare those with.
+pub fn decide(ledger: &dyn super::Ledger, indices: &[usize], budget: &super::Budget) {
+    tasks::decide(ledger, indices, budget, None);
+}

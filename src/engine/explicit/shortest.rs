@@ -7,16 +7,13 @@ use super::graph::Graph;
 use super::scenario::shortest_run;
 use super::space::{PackedNetwork, Space};
 use crate::engine::{Budget, Goal, Meter, Stopped, runs};
+use crate::model::Check;
 use crate::model::trace::Witness;
-use crate::model::{Check, Query};
 
-/// A shortest finite run that answers the check, from the same initial marking as the known one. The
-/// search fails with [`Stopped::Time`] after so much work. It leaves bounds, formulas and lassos as they are.
-pub fn shortest(check: &Check, known: &Witness, work: usize, budget: &Budget) -> Result<Witness, Stopped> {
+/// A shortest finite run that answers the check from the known run's initial marking, if that is not one
+/// itself. It fails with [`Stopped::Time`] after so much work. The check is no bound or formula.
+pub fn shortest(check: &Check, known: &Witness, work: usize, budget: &Budget) -> Result<Option<Witness>, Stopped> {
     let Check { network, query, .. } = check;
-    if !matches!(query, Query::Never(_) | Query::Possibly(_)) || !known.cycle.is_empty() || known.length() == 0 {
-        return Ok(known.clone());
-    }
     let meter = Meter::new(budget);
     if network.size() > work / 8 {
         return Err(Stopped::Time);
@@ -42,7 +39,7 @@ pub fn shortest(check: &Check, known: &Witness, work: usize, budget: &Budget) ->
             }
         }
     }
-    let Some(run) = best.filter(|run| run.length() < known.length()) else { return Ok(known.clone()) };
+    let Some(run) = best.filter(|run| run.length() < known.length()) else { return Ok(None) };
     let intervals = run.intervals.into_iter().map(runs::compress).collect();
-    Ok(Witness { parameters: known.parameters.clone(), intervals, ..run })
+    Ok(Some(Witness { parameters: known.parameters.clone(), intervals, ..run }))
 }

@@ -3,16 +3,17 @@
 use itertools::Itertools;
 
 use super::ctl::{Labelling, Local};
-use super::directed::Directed;
+use super::directed::{Directed, Direction};
 use super::graph::Graph;
+use super::hints::Hinting;
 use super::instance::{Instance, Storage, Task};
 use super::ltl::{Emptiness, OnTheFly};
 use super::progress::Progresses;
 use super::reachability::{Reachability, Tracked};
 use super::scenario::Scenarios;
 use super::space::Space;
-use crate::engine::{Budget, Goal, Ledger, Stopped, Work};
-use crate::model::{Condition, Feature, Network, PlaceId, Query, Valuations};
+use crate::engine::{Budget, Goal, Ledger, Portfolio, Stopped, Work};
+use crate::model::{Feature, Network, PlaceId, Query, Valuations};
 
 /// The work for which the breadth-first searches run alone, so that small models get shortest traces.
 const HEAD_START: f64 = 4e6;
@@ -26,11 +27,12 @@ const DOUBLINGS: u32 = 16;
 const MOST_UNFINISHED: usize = 4;
 
 /// Works on checks of one network until each is settled or the budget is over.
-pub fn decide(ledger: &dyn Ledger, indices: &[usize], budget: &Budget) {
+pub fn decide(ledger: &dyn Ledger, indices: &[usize], budget: &Budget, portfolio: Option<&dyn Portfolio>) {
     let Some(&first) = indices.first() else { return };
     let network = &*ledger.check(first).network;
     if !network.has_parameters() {
-        search(ledger, indices, network, &[], budget);
+        let instance = Instance::new(ledger, network, &[], budget);
+        take_turns(&instance, tasks(&instance, indices, portfolio), false);
         return;
     }
     let is_named = network.features().contains(&Feature::Parameters) || network.parameters().len() > 1;
@@ -40,7 +42,9 @@ pub fn decide(ledger: &dyn Ledger, indices: &[usize], budget: &Budget) {
             break;
         }
         // Values with too many states must leave time for the next.
-        if !search(ledger, indices, network, &parameters, &budget.at_most(budget.remaining() / 4)) {
+        let share = budget.at_most(budget.remaining() / 4);
+        let instance = Instance::new(ledger, network, &parameters, &share);
+        if !take_turns(&instance, tasks(&instance, indices, None), false) {
             unfinished += 1;
         } else if unfinished == 0 && number < small_valuations(network) {
             covered += 1;
@@ -57,6 +61,17 @@ pub fn decide(ledger: &dyn Ledger, indices: &[usize], budget: &Budget) {
         };
         indices.iter().for_each(|&index| ledger.remark(index, cause.clone(), Work::reach(None)));
     }
+}
+
+/// Looks for runs to the checks' goals with the directed searches, at the least values of any parameters.
+pub fn look_for_faults(ledger: &dyn Ledger, indices: &[usize], budget: &Budget) {
+    let network = &*ledger.check(indices[0]).network;
+    let Some(parameters) = Valuations::new(network).next() else { return };
+    let instance = Instance::new(ledger, network, &parameters, budget);
+    let goal = |&index: &usize| Some((index, Goal::of_states(&ledger.check(index).query)?.condition));
+    let goals: Vec<_> = indices.iter().filter_map(goal).collect();
+    let task = |direction| (0.0, Box::new(Directed::new(goals.clone(), direction)) as Box<dyn Task>);
+    take_turns(&instance, [Direction::Depth, Direction::Novelty, Direction::Distance].map(task).into(), true);
 }
 
 fn small_valuations(network: &Network) -> usize {
@@ -80,28 +95,26 @@ fn values_to_try(network: &Network) -> impl Iterator<Item = Vec<(PlaceId, i64)>>
 type Turn<'a> = (f64, Box<dyn Task<'a> + 'a>);
 
 /// The searches for the open checks.
-fn tasks<'a>(instance: &Instance<'a>, indices: &[usize]) -> Vec<Turn<'a>> {
+fn tasks<'a>(instance: &Instance<'a>, indices: &[usize], portfolio: Option<&'a dyn Portfolio>) -> Vec<Turn<'a>> {
     let mut tasks = Vec::<Turn>::new();
-    let (mut goals, mut faults, mut progresses, mut branching) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut goals, mut formulas, mut progresses, mut branching) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for &index in indices.iter().filter(|&&index| instance.ledger.is_open(index)) {
         match &instance.ledger.check(index).query {
             Query::Progress(progress) => progresses.push((index, progress)),
             Query::Ctl(formula) => {
                 branching.push((index, formula));
-                tasks.push((HEAD_START_OF_FORMULAS, Box::new(Local::new(index, formula))));
+                tasks.push((HEAD_START_OF_FORMULAS, Box::new(Local::new(index, formula, instance))));
+                formulas.push(index);
             }
             Query::Ltl(query) => {
                 tasks.push((0.0, Box::new(Emptiness::new(index, query))));
-                if let Some(search) = OnTheFly::new(index, query) {
+                if let Some(search) = OnTheFly::new(index, query, instance) {
+                    formulas.push(index);
                     tasks.push((HEAD_START_OF_FORMULAS, Box::new(search)));
                 }
             }
             query if let Some(goal) = Goal::of_states(query) => {
                 goals.push(Tracked::new(index, goal, instance.network));
-                let is_possible = *goal.condition != Condition::Failed || instance.network.can_fail();
-                if goal.objective.is_none() && is_possible {
-                    faults.push((index, goal.condition));
-                }
             }
             query => tasks.push((0.0, Box::new(Scenarios::new(index, query)))),
         }
@@ -113,32 +126,24 @@ fn tasks<'a>(instance: &Instance<'a>, indices: &[usize]) -> Vec<Turn<'a>> {
     for goal in goals {
         tasks.push((HEAD_START, Box::new(Reachability::reduced(goal, rivals))));
     }
-    // On a net, the walks do this better.
-    if instance.network.automata().iter().any(|automaton| automaton.is_single()) {
-        tasks.push((HEAD_START, Box::new(Directed::new(faults))));
+    if let Some(portfolio) = portfolio {
+        tasks.push((2.0 * HEAD_START_OF_FORMULAS, Box::new(Hinting::new(portfolio, formulas))));
     }
     tasks
 }
 
-/// Runs the searches at one choice of the parameters, and says whether all came to their end.
-fn search(
-    ledger: &dyn Ledger,
-    indices: &[usize],
-    network: &Network,
-    parameters: &[(PlaceId, i64)],
-    budget: &Budget,
-) -> bool {
-    let instance = Instance::new(ledger, network, parameters, budget);
+/// Runs the searches, and says whether all came to their end. Unless `persists`, those that start
+/// afresh in rounds end with the others.
+fn take_turns<'a>(instance: &Instance<'a>, mut tasks: Vec<Turn<'a>>, mut persists: bool) -> bool {
     let mut graph = Graph::new(Space::of_packed(instance.packed()));
-    let mut tasks = tasks(&instance, indices);
-    let (mut is_complete, mut lacked_memory) = (true, false);
-    while (lacked_memory || tasks.iter().any(|(_, task)| task.storage() != Storage::Rounds))
+    let mut is_complete = true;
+    while (persists || tasks.iter().any(|(_, task)| task.storage() != Storage::Rounds))
         && let Some(next) = tasks.iter().map(|(had, _)| had).position_min_by(|left, right| left.total_cmp(right))
     {
         let (had, task) = &mut tasks[next];
         let before = instance.meter.done();
-        let is_wanted = task.checks().into_iter().any(|index| ledger.is_open(index));
-        match if is_wanted { task.advance(&mut graph, &instance) } else { Ok(false) } {
+        let is_wanted = task.checks().into_iter().any(|index| instance.ledger.is_open(index));
+        match if is_wanted { task.advance(&mut graph, instance) } else { Ok(false) } {
             Ok(true) => *had += (instance.meter.done() - before) as f64 / task.weight(),
             Ok(false) => drop(tasks.remove(next)),
             Err(Stopped::Time) => {
@@ -146,14 +151,14 @@ fn search(
                 tasks
                     .iter()
                     .rev()
-                    .for_each(|(_, task)| give_up(&**task, &graph, &instance, "the search is not complete"));
+                    .for_each(|(_, task)| give_up(&**task, &graph, instance, "the search is not complete"));
                 return false;
             }
             Err(cause) => {
                 is_complete = false;
-                lacked_memory |= cause == Stopped::Memory;
+                persists |= cause == Stopped::Memory;
                 for (_, task) in losers(&mut tasks, next, cause, &graph) {
-                    give_up(&*task, &graph, &instance, &cause.to_string());
+                    give_up(&*task, &graph, instance, &cause.to_string());
                 }
             }
         }

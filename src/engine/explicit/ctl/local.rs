@@ -3,10 +3,14 @@
 //! Each path formula is a depth-first search for one path. A search that uses up its share of the
 //! work answers "not known", and its parent goes on to other states, where it may have more luck.
 
+use fastrand::Rng;
+
 use crate::engine::explicit::depth::{Cursor, Expander, Rounds};
 use crate::engine::explicit::graph::Graph;
+use crate::engine::explicit::hints::{Hint, Hints};
 use crate::engine::explicit::instance::{Instance, Storage, Task};
 use crate::engine::explicit::space::{Edge, Node, ROOT};
+use crate::engine::explicit::termination::ctl_of_ending_runs;
 use crate::engine::meter::reserve;
 use crate::engine::{Meter, Stopped, runs};
 use crate::model::trace::{Witness, breaks_formula};
@@ -42,6 +46,19 @@ impl Formulas {
     fn push(&mut self, formula: Formula) -> FormulaId {
         self.0.push(formula);
         self.0.len() - 1
+    }
+
+    /// A hint for one of the conditions in a formula, if it has one.
+    fn hint(&self, formula: FormulaId, hints: &Hints, rng: &mut Rng) -> Option<Hint> {
+        match self.0[formula] {
+            Formula::State(ref condition) => hints.get(condition).filter(|_| rng.u8(..4) > 0),
+            _ if rng.u8(..8) == 0 => hints.get(&Condition::Stuck),
+            Formula::Not(inner) | Formula::Next(inner) => self.hint(inner, hints, rng),
+            Formula::Join(_, ref parts) => self.hint(*rng.choice(parts)?, hints, rng),
+            Formula::Until { left, right, .. } => {
+                self.hint(right, hints, rng).or_else(|| self.hint(left, hints, rng).filter(|_| rng.bool()))
+            }
+        }
     }
 
     /// The formula which says that the given one has this truth value.
@@ -88,9 +105,14 @@ pub struct Local<'a> {
 }
 
 impl<'a> Local<'a> {
-    pub fn new(index: usize, asked: &'a Ctl) -> Self {
+    pub fn new(index: usize, asked: &'a Ctl, instance: &Instance) -> Self {
         let mut formulas = Formulas::default();
-        let top = formulas.add(&asked.simplified(), true);
+        let simplest = if instance.always_ends() {
+            ctl_of_ending_runs(&asked.simplified()).simplified()
+        } else {
+            asked.simplified()
+        };
+        let top = formulas.add(&simplest, true);
         Self { index, asked, known: vec![None; formulas.0.len()], formulas, top, rounds: Rounds::default() }
     }
 }
@@ -108,17 +130,21 @@ impl<'a> Task<'a> for Local<'a> {
         if let Query::Ctl(formula) = &instance.ledger.check(self.index).query
             && !std::ptr::eq(formula, self.asked)
         {
-            *self = Self::new(self.index, formula);
+            *self = Self::new(self.index, formula, instance);
         }
         let (seed, work) = self.rounds.next(instance.network.events().len());
         let mut expander = Expander::new(instance.packed(), seed, work);
         let marks = self.known.iter().map(|known| known.map(|truth| Mark::of(Some(truth))).into_iter().collect());
+        let hints =
+            (0..self.known.len()).map(|formula| self.formulas.hint(formula, &instance.hints, &mut expander.rng));
+        let hints = hints.map(Option::unwrap_or_default).collect();
         let mut round = Round {
+            hints,
             formulas: &self.formulas.0,
             instance,
             meter: &instance.meter,
             shift: [0, 0, 3, 6][expander.rng.usize(..4)],
-            least: LEAST_STATES * (16 + instance.network.events().len() / 32),
+            least: LEAST_STATES * expander.state_cost(),
             expander,
             marks: marks.collect(),
             shown: if let Formula::Not(inner) = self.formulas.0[self.top] { inner } else { self.top },
@@ -162,6 +188,8 @@ struct Round<'a, 'b> {
     instance: &'b Instance<'a>,
     meter: &'b Meter<'b>,
     expander: Expander<'a>,
+    /// By formula: the events that its searches try first.
+    hints: Vec<Hint>,
     /// By formula and by state.
     marks: Vec<Vec<Mark>>,
     /// A search gives each of its operands this many halvings of its own work, and at least `least`.
@@ -217,7 +245,7 @@ impl Round<'_, '_> {
 
     fn next(&mut self, formula: FormulaId, inner: FormulaId, node: Node, work: usize) -> Result<Option<bool>, Stopped> {
         let end = self.meter.done() + work;
-        let (mut cursor, mut so_far) = (self.expander.cursor(node, self.meter)?, Some(false));
+        let (mut cursor, mut so_far) = (self.expander.cursor(node, (&[], 0), self.meter)?, Some(false));
         while let Some(edge) = self.expander.next(&mut cursor, self.meter)? {
             match self.truth(inner, edge.to, self.share(work, end))? {
                 Some(true) => {
@@ -243,7 +271,8 @@ impl Round<'_, '_> {
         start: Node,
         work: usize,
     ) -> Result<Option<bool>, Stopped> {
-        let end = self.meter.done() + work;
+        let hint = self.hints[formula].clone();
+        let end = self.meter.done() + work + hint.len() * self.expander.state_cost();
         let mut path = Vec::<(Cursor, Option<Edge>)>::new();
         let (mut open, mut roots) = (Vec::new(), Vec::new());
         // Falls to `None` for good at the first state about which something is not known.
@@ -266,7 +295,8 @@ impl Round<'_, '_> {
                         roots.push(open.len());
                         open.push(node);
                         reserve(&mut path, 1, self.meter.budget)?;
-                        path.push((self.expander.cursor(node, self.meter)?, None));
+                        let used = path.last().map_or(0, |(parent, _)| parent.hinted());
+                        path.push((self.expander.cursor(node, (&hint, used), self.meter)?, None));
                         continue;
                     } else {
                         mark = Mark::of(stays.and(arrived));

@@ -8,12 +8,14 @@ use fixedbitset::FixedBitSet;
 use crate::engine::buchi::{Buchi, SATISFIED, Transition};
 use crate::engine::explicit::depth::{Cursor, Expander, Rounds};
 use crate::engine::explicit::graph::{Assumption, Cycles, Digraph, Graph, NO_EVENT, ProductGraph};
+use crate::engine::explicit::hints::Hint;
 use crate::engine::explicit::instance::{Instance, Storage, Task};
 use crate::engine::explicit::space::{Edge, Node, ROOT, Store};
+use crate::engine::explicit::termination::ltl_of_ending_runs;
 use crate::engine::meter::reserve;
 use crate::engine::{Meter, Stopped};
 use crate::model::trace::Witness;
-use crate::model::{Fairness, LtlQuery, Query, Step};
+use crate::model::{Condition, Fairness, LtlQuery, Query, Step};
 
 /// A pump is looked for among so many steps at the start of a round's last path.
 const LONGEST_STEM: usize = 256;
@@ -27,9 +29,17 @@ pub struct OnTheFly<'a> {
 
 impl<'a> OnTheFly<'a> {
     /// `None` if the query assumes fairness.
-    pub fn new(index: usize, query: &'a LtlQuery) -> Option<Self> {
+    pub fn new(index: usize, query: &'a LtlQuery, instance: &Instance) -> Option<Self> {
         let is_plain = query.fairness == Fairness::None && !query.fair_choice;
-        is_plain.then(|| Self { index, query, buchi: Buchi::of_negation(query), rounds: Rounds::default() })
+        is_plain.then(|| Self { index, query, buchi: automaton(query, instance), rounds: Rounds::default() })
+    }
+}
+
+fn automaton(query: &LtlQuery, instance: &Instance) -> Buchi {
+    if instance.always_ends() {
+        Buchi::of_negation(&LtlQuery { formula: ltl_of_ending_runs(&query.formula.simplified()), ..*query })
+    } else {
+        Buchi::of_negation(query)
     }
 }
 
@@ -46,11 +56,17 @@ impl<'a> Task<'a> for OnTheFly<'a> {
         if let Query::Ltl(query) = &instance.ledger.check(self.index).query
             && !std::ptr::eq(query, self.query)
         {
-            (self.query, self.buchi) = (query, Buchi::of_negation(query));
+            (self.query, self.buchi) = (query, automaton(query, instance));
         }
         let (seed, work) = self.rounds.next(instance.network.events().len());
+        let mut expander = Expander::new(instance.packed(), seed, work);
+        let conditions = self.buchi.terms.conditions.iter().chain([&Condition::Stuck]);
+        let hints: Vec<_> = conditions.filter_map(|condition| instance.hints.get(condition)).collect();
+        let hint = hints.get(expander.rng.usize(..=hints.len() * 3 / 2)).cloned().unwrap_or_default();
+        let work = work + hint.len() * expander.state_cost();
         let mut search = Search {
-            expander: Expander::new(instance.packed(), seed, work),
+            expander,
+            hint,
             buchi: &mut self.buchi,
             meter: &instance.meter,
             keys: Store::new(2),
@@ -95,6 +111,7 @@ struct Link {
 
 struct Search<'a, 'b> {
     expander: Expander<'a>,
+    hint: Hint,
     buchi: &'b mut Buchi,
     meter: &'b Meter<'b>,
     /// As in the search of the state graph. Nodes are numbered in the order of their visits.
@@ -154,9 +171,16 @@ impl Search<'_, '_> {
         let transitions = self.buchi.transitions(obligations as u32, (valuation, (position >> 32) as u32), meter)?;
         // A run that ends stays in its last state.
         let edge = self.expander.is_end(state, meter)?.then_some(Edge { event: NO_EVENT, to: state });
+        let used = self.path.last().map_or(0, |parent| parent.cursor.hinted());
         reserve(&mut self.path, 1, meter.budget)?;
         reserve(&mut self.links, 2, meter.budget)?;
-        self.path.push(Frame { node, cursor: self.expander.cursor(state, meter)?, transitions, edge, paired: 0 });
+        self.path.push(Frame {
+            node,
+            cursor: self.expander.cursor(state, (&self.hint, used), meter)?,
+            transitions,
+            edge,
+            paired: 0,
+        });
         self.roots.push(Root { node, entering, inside: None, first_link: self.links.len().saturating_sub(1) });
         self.open.push(node);
         meter.tick(8)

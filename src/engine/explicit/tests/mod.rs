@@ -11,14 +11,14 @@ use proptest::prelude::*;
 
 use super::bfs::{Bfs, Successors};
 use super::ctl::Local;
-use super::directed::Directed;
+use super::directed::{Directed, Direction};
 use super::graph::Graph;
 use super::instance::{Instance, Task};
 use super::ltl::OnTheFly;
 use super::space::{PackedNetwork, Space};
 use super::stubborn::Dependencies;
 use super::{StateCount, explore};
-use crate::engine::{Budget, Goal, Meter, Outcome, Value, Verdict};
+use crate::engine::{Budget, Goal, Ledger, Meter, Outcome, Value, Verdict};
 use crate::model::trace::{Witness, replay};
 use crate::model::{
     Automaton, Check, Condition, Counter, Ctl, Effect, Event, EventId, EventSet, Fairness, Interval, Linear, LocalArc,
@@ -43,13 +43,13 @@ fn decide_all(checks: Vec<Check>, counterexamples: usize) -> Vec<Outcome> {
 /// The answer of one search by itself, within so many of its turns.
 fn alone(check: &Check, turns: usize) -> Outcome {
     let (board, budget) = (Board::new(vec![check.clone()], 1), ample());
-    let check = crate::engine::Ledger::check(&board, 0);
+    let check = board.check(0);
     let instance = Instance::new(&board, &check.network, &[], &budget);
     let mut graph = Graph::new(Space::of_packed(instance.packed()));
     let mut task: Box<dyn Task> = match &check.query {
-        Query::Ltl(query) => Box::new(OnTheFly::new(0, query).unwrap()),
-        Query::Ctl(formula) => Box::new(Local::new(0, formula)),
-        query => Box::new(Directed::new(vec![(0, Goal::of_states(query).unwrap().condition)])),
+        Query::Ltl(query) => Box::new(OnTheFly::new(0, query, &instance).unwrap()),
+        Query::Ctl(formula) => Box::new(Local::new(0, formula, &instance)),
+        query => Box::new(Directed::new(vec![(0, Goal::of_states(query).unwrap().condition)], Direction::Distance)),
     };
     (0..turns).all(|_| task.advance(&mut graph, &instance).unwrap());
     board.outcome(0, None)
@@ -298,6 +298,29 @@ proptest! {
         }
         let outcome = alone(&check, usize::MAX);
         prop_assert_eq!(outcome.verdict, decide(&check).verdict, "{}", outcome.note);
+    }
+
+    #[test]
+    fn a_formula_about_a_net_that_always_ends_keeps_its_verdict(mut dice in dice()) {
+        let arcs: Vec<_> = (0..5).map(|_| dice.below(4)).map(|from| [(from, 1, 0), (from + 1, 0, 1 + from as i64 % 2)]).collect();
+        let network = net(&[2, 1, 0, 1, 0], &arcs.iter().map(|arcs| &arcs[..]).collect_vec());
+        prop_assert!(super::termination::always_ends(&network));
+        let formula = dice.ltl(&network, 3);
+        let ltl = LtlQuery { formula, fairness: Fairness::None, fair_choice: false, after_first_step: dice.one_in(2) };
+        for query in [Query::Ltl(ltl), Query::Ctl(dice.ctl(&network, 3))] {
+            let check = Check::new(network.clone(), query);
+            prop_assert_eq!(alone(&check, usize::MAX).verdict, decide(&check).verdict, "{:?}", check.query);
+        }
+    }
+
+    #[test]
+    fn a_detour_is_replaced_by_a_shortest_run(check in checks(&[Form::State, Form::Counts, Form::Intervals])) {
+        let runs = decide_all(vec![check.clone()], 3).remove(0).witnesses;
+        if let Some(longest) = runs.iter().max_by_key(|run| run.length()).filter(|run| run.length() < 20) {
+            let found = super::shortest(&check, longest, usize::MAX, &ample()).unwrap().unwrap_or(longest.clone());
+            prop_assert!(replay(&check.network, &check.query, &found).is_ok());
+            prop_assert!(runs.iter().all(|run| found.length() <= run.length()));
+        }
     }
 
     #[test]
