@@ -5,6 +5,7 @@
 //! | `QUIPU_CASES` | Multiplies the number of texts. |
 //! | `QUIPU_SEED` | The seed of the first text. Each text has the next, and a failure names its own. |
 //! | `QUIPU_ENGINE` | The engines to test, with commas between them. |
+//! | `QUIPU_TURNS` | With 1, each text goes to just one engine, the next in that list. |
 //! | `QUIPU_FEATURES` | Features of `generate::features` that every text has, or after a minus sign none. |
 //! | `QUIPU_FAILURES` | Goes on until this many texts have failed. |
 
@@ -29,15 +30,9 @@ fn setting<T: FromStr>(name: &str) -> Option<T> {
 }
 
 pub fn engines() -> Vec<(Engine, usize)> {
-    let wanted = setting::<String>("QUIPU_ENGINE");
-    let is_wanted = |engine| {
-        wanted
-            .as_ref()
-            .is_none_or(|names| names.split(',').any(|name| name.eq_ignore_ascii_case(&format!("{engine:?}"))))
-    };
-    let engines: Vec<_> = ENGINES.iter().copied().filter(|&(engine, _)| is_wanted(engine)).collect();
-    assert!(!engines.is_empty(), "QUIPU_ENGINE names no engine");
-    engines
+    let Some(wanted) = setting::<String>("QUIPU_ENGINE") else { return ENGINES.to_vec() };
+    let named = |name: &str| ENGINES.iter().find(|(engine, _)| name.eq_ignore_ascii_case(&format!("{engine:?}")));
+    wanted.split(',').map(|name| *named(name).unwrap_or_else(|| panic!("no engine is named `{name}`"))).collect()
 }
 
 /// How often each thing has happened.
@@ -86,7 +81,9 @@ pub fn run<Case: ToString>(
         let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Config::default() });
         let tree = tapes().new_tree(&mut runner).unwrap();
         tally.add("generated");
-        match make(&tree.current()).map(|case| attempt(&case, &engines, &mut tally)) {
+        let turn = seed as usize % engines.len();
+        let engines = if setting("QUIPU_TURNS") == Some(1) { &engines[turn..=turn] } else { &engines };
+        match make(&tree.current()).map(|case| attempt(&case, engines, &mut tally)) {
             Err(why) => tally.add(format!("left out: {why}")),
             Ok(Ok(())) => {}
             Ok(Err(failure)) => {

@@ -12,7 +12,7 @@ use crate::runner::{Failure, Tally, engines, run};
 use crate::syntax::{Declaration, Property, Text};
 
 /// Enough for a small finite design on a loaded machine.
-pub const PATIENT: Duration = Duration::from_secs(2);
+pub const PATIENT: Duration = Duration::from_millis(600);
 /// For what an engine may pursue for ever.
 pub const BRIEF: Duration = Duration::from_millis(30);
 
@@ -116,6 +116,9 @@ fn compare(text: &Text, engines: &[Engine], tally: &mut Tally) -> Result<(), Fai
     };
     let source = text.to_string();
     let Some(design) = accepted(&source, tally) else { return Ok(()) };
+    if reference.graphs[0].vertices.len() >= 10 {
+        tally.add("with ten states or more");
+    }
     if reference.is_exhaustive() {
         compare_counts(&design, &reference)
             .map_err(|why| Failure { engine: engines[0], message: format!("{why}\n{source}") })?;
@@ -168,6 +171,7 @@ fn every_engine_agrees_with_the_reference() {
     let tally = run(250, generate::text, compare);
     tally.demand("accepted", 75, "generated");
     tally.demand("accepted", 90, "texts");
+    tally.demand("with ten states or more", 25, "accepted");
     for (kind, percent) in [("Holds", 20), ("Violated", 20), ("Value", 3)] {
         tally.demand(&format!("expected {kind}"), percent, "checks");
     }

@@ -333,7 +333,7 @@ pub fn add_checks(text: &mut Text, tapes: &Tapes) -> Result<(), Unspecified> {
         let states = levels(&system, false)
             .into_iter()
             .filter_map(|term| if let Term::At(name) = term { Some(name.state) } else { None });
-        text.idle = states.unique().filter(|_| tape.chance(40)).take(4).collect();
+        text.idle = states.unique().filter(|state| state != "END" && tape.chance(40)).take(4).collect();
     }
     let words = Vocabulary {
         events,

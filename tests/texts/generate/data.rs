@@ -127,15 +127,18 @@ impl Writer<'_> {
         let heavy = self.features.weight("weights", 2) as i64;
         let (up, down) = (Change::Up(1 + self.tape.up_to(heavy)), Change::Down(1 + self.tape.up_to(heavy)));
         let resets = self.features.weight("resets", 70);
-        let mut clauses = Vec::new();
+        let (mut clauses, may_overlap) = (Vec::new(), self.tape.chance(20));
         for (change, percent) in
             [(up, 85), (down, 85), (Change::Down(1), 20), (Change::Reset, resets), (Change::Zero, 25)]
         {
             if self.tape.chance(percent) {
-                clauses.push((change, self.tape.pick(labels)));
+                let label = self.tape.pick(labels);
+                if may_overlap || clauses.iter().all(|(_, other)| *other != label) {
+                    clauses.push((change, label));
+                }
             }
         }
-        Counter { name, initial, max, clauses: clauses.into_iter().unique_by(|(_, label)| label.clone()).collect() }
+        Counter { name, initial, max, clauses }
     }
 
     pub fn channel(&mut self) -> Channel {

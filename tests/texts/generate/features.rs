@@ -28,7 +28,7 @@ const FEATURES: &[(&str, usize)] = &[
     ("chosen", 30),
     ("lemmas", 30),
     ("matches", 40),
-    ("live", 0),
+    ("live", 40),
 ];
 
 #[derive(Clone, Copy)]

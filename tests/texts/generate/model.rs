@@ -142,7 +142,7 @@ pub fn model(tapes: &Tapes) -> Result<Text, Unspecified> {
         add_channel(&mut text, channel, Tape(tapes.declarations[90..].iter()).chance(80))?;
     }
     if ["counters", "weights", "resets"].iter().any(|name| features.has(name)) && !labels.is_empty() {
-        let counter = writer(&tapes.declarations[14..], features, &text).counter("Pool", &labels);
+        let counter = writer(&tapes.declarations[16..], features, &text).counter("Pool", &labels);
         text.counters.push(counter);
         text.target().parts.push(Part::Counter("Pool"));
     }

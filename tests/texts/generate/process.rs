@@ -10,6 +10,8 @@ use crate::syntax::*;
 const LOCALS: [Name; 3] = ["B", "C", "D"];
 pub const WORDS: [Name; 5] = ["a", "b", "c", "d", "g"];
 
+const OWN_WORDS: [Name; 4] = ["p", "q", "s", "t"];
+
 pub fn weight(is_allowed: bool, weight: usize) -> usize {
     if is_allowed { weight } else { 0 }
 }
@@ -68,6 +70,7 @@ impl Writer<'_> {
             self.features.weight("renaming", 1),
             self.features.weight("variables", 2),
         ]) {
+            0 if self.tape.chance(35) => vec![Segment::Word(self.own_word())],
             0 => vec![Segment::Word(self.tape.pick(&WORDS))],
             1 => vec![Segment::Set(vec![self.tape.pick(&WORDS[..2]), self.tape.pick(&WORDS[2..])])],
             2 => vec![head, Segment::Value(self.number(&scope))],
@@ -81,6 +84,11 @@ impl Writer<'_> {
         let updates = self.updates(&scope);
         let next = if depth < 2 && self.tape.chance(25) { self.body(&scope, depth + 1) } else { self.jump(&scope) };
         Branch { is_reaction: false, guard, test, action, updates, next }
+    }
+
+    /// An action that other processes seldom share, which keeps them from blocking each other at once.
+    fn own_word(&self) -> Name {
+        OWN_WORDS[self.text.processes.len() % OWN_WORDS.len()]
     }
 
     fn jump(&mut self, scope: &[Name]) -> Body {
@@ -131,6 +139,7 @@ impl Writer<'_> {
     fn label(&mut self) -> Label {
         let (indexed, prefixed) = (self.features.weight("indices", 1), self.features.weight("renaming", 1));
         match self.tape.weighted(&[6, indexed, indexed, prefixed, 2 * prefixed]) {
+            0 if self.tape.chance(30) => self.tape.pick(&OWN_WORDS).into(),
             0 => self.tape.pick(&WORDS).into(),
             1 => "e".into(),
             2 => format!("e.{}", self.tape.up_to(1)),

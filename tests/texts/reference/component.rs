@@ -203,16 +203,21 @@ impl Component {
                 .filter_map(|arc| take(arc, index, components, state))
                 .collect(),
             (Self::Counter(counter), &Cell::Number(tokens)) => {
-                let offer = |(change, event): &(Change, Label)| {
-                    let (is_allowed, after) = match *change {
-                        Change::Up(weight) => (counter.max.is_none_or(|max| tokens + weight <= max.1), tokens + weight),
-                        Change::Down(weight) => (tokens >= weight, tokens - weight),
-                        Change::Zero => (tokens == 0, 0),
-                        Change::Reset => (true, 0),
-                    };
-                    is_allowed.then(|| step((event.clone(), Cell::Number(after))))
+                let offer = |event: &Label| {
+                    let (mut up, mut down, mut kept, mut is_allowed) = (0, 0, tokens, true);
+                    for (change, _) in counter.clauses.iter().filter(|(_, other)| other == event) {
+                        match *change {
+                            Change::Up(weight) => up = weight,
+                            Change::Down(weight) => down = weight,
+                            Change::Zero => is_allowed = tokens == 0,
+                            Change::Reset => kept = 0,
+                        }
+                    }
+                    let has_room = up == 0 || counter.max.is_none_or(|max| tokens + up <= max.1);
+                    (is_allowed && has_room && tokens >= down)
+                        .then(|| step((event.clone(), Cell::Number(kept + up - down))))
                 };
-                counter.clauses.iter().filter_map(offer).collect()
+                counter.clauses.iter().map(|(_, event)| event).unique().filter_map(offer).collect()
             }
             (Self::Channel(channel, messages), Cell::Messages(held)) => {
                 channel_steps(channel, messages, held).into_iter().map(step).collect()

@@ -1,6 +1,7 @@
 //! Builds the system of a text's target.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::discriminant;
 
 use itertools::Itertools;
 
@@ -240,8 +241,12 @@ impl Builder<'_> {
             counter.clauses.extend(found.into_iter().map(|event| (change, event)));
         }
         let alphabet: BTreeSet<_> = counter.clauses.iter().map(|(_, event)| event.clone()).collect();
-        if alphabet.len() < counter.clauses.len() {
-            return Err("an event in two clauses of a counter");
+        let clash = |(one, other): (&(Change, Label), &(Change, Label))| {
+            one.1 == other.1
+                && (discriminant(&one.0) == discriminant(&other.0) || [one.0, other.0].contains(&Change::Reset))
+        };
+        if counter.clauses.iter().tuple_combinations().any(clash) {
+            return Err("an event in two like clauses of a counter");
         }
         self.add(Component::Counter(counter), alphabet)
     }

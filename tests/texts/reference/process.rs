@@ -166,7 +166,7 @@ impl Expansion<'_> {
                     .map(|arc| Arc { label: arc.label.clone(), to: target(arc.to), kind: arc.kind.clone() })
                     .collect(),
             );
-            self.result.spliced.extend(state.names.clone());
+            self.result.spliced.extend(state.names.iter().filter(|name| *name != "END").cloned());
         }
         self.result.alphabet.extend(inner.alphabet.clone());
         self.result.spliced.extend(inner.spliced.clone());
@@ -190,6 +190,9 @@ impl Expansion<'_> {
         let mut found = vec![self.resolve(start)];
         while let Some((names, target)) = found.get(self.result.states.len()).cloned() {
             let mut state = LocalState { names, is_end: target == Target::End, arcs: Vec::new() };
+            if state.is_end {
+                state.names.push("END".into());
+            }
             let arcs = match target {
                 Target::Error => return Err("a process that starts in ERROR"),
                 Target::Choice(choice) => self.choices[choice].clone(),
