@@ -1,7 +1,5 @@
 //! Parameters, variables, counters and channels, and the guards and updates that use them.
 
-use itertools::Itertools;
-
 use super::process::{Writer, weight};
 use crate::syntax::*;
 

@@ -241,11 +241,11 @@ impl Builder<'_> {
             counter.clauses.extend(found.into_iter().map(|event| (change, event)));
         }
         let alphabet: BTreeSet<_> = counter.clauses.iter().map(|(_, event)| event.clone()).collect();
-        let clash = |(one, other): (&(Change, Label), &(Change, Label))| {
+        let clash = |[one, other]: [&(Change, Label); 2]| {
             one.1 == other.1
                 && (discriminant(&one.0) == discriminant(&other.0) || [one.0, other.0].contains(&Change::Reset))
         };
-        if counter.clauses.iter().tuple_combinations().any(clash) {
+        if counter.clauses.iter().array_combinations().any(clash) {
             return Err("an event in two like clauses of a counter");
         }
         self.add(Component::Counter(counter), alphabet)
