@@ -1,6 +1,6 @@
 # HiGHS is compiled from source, once: keep to --release so that every target shares that build.
 BUILD_PACKAGES = cmake g++ libclang-dev
-TEST_PACKAGES = glpk-utils coinor-cbc z3
+TEST_PACKAGES = glpk-utils coinor-cbc z3 python3
 QUIPU = cargo run --release --locked --quiet --
 
 .PHONY: build demo test lint performance install test-install

@@ -50,12 +50,14 @@ extern crate self as quipu;
 
 #[doc(inline)]
 pub use self::{
-    api::{Design, Export, Program, Questions, Stage, Verification, verify},
+    api::{Criterion, Design, Export, Program, Questions, Stage, Verification, verify},
     engine::Stopped,
     engine::flow::{Refinement, Settings},
     front::load::Selection,
     front::source::{Diagnostic, Severity, Source, Span},
     output::export::Format as ProgramFormat,
-    output::report::{Answer, Exploration, Format, Report},
+    output::report::{
+        Answer, Case, CaseStatus, Conformance, Coverage, Exploration, Format, Goal, GoalStatus, Misfit, Report,
+    },
     portfolio::{Engine, Evidence, OnProgress, Options, Progress, Value, Verdict},
 };

@@ -16,7 +16,7 @@ use crate::portfolio::{self, Options};
 
 /// A compiled FSP model or Petri net.
 pub struct Design {
-    name: String,
+    pub(crate) name: String,
     pub(crate) defines: Vec<(String, String)>,
     model: Model,
 }

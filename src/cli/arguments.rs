@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::PossibleValue;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 
 use crate::engine::flow::{Refinement, Settings};
@@ -162,6 +162,17 @@ spell!(Engine {
     Flow => "flow", "Flow equations; nothing is proved by enumerating states";
     Reach => "reach", "State search; the solver is never called";
 });
+
+spell!(crate::Criterion {
+    Events => "events", "Every event";
+    Arcs => "arcs", "Every arc of every process";
+    States => "states", "Every local state, or every place of a net";
+});
+
+/// The formats but the contest's, which has lines only for checks and counts.
+pub fn general_format() -> impl TypedValueParser<Value = report::Format> {
+    PossibleValuesParser::new(["text", "csv", "json"]).try_map(|name| report::Format::from_str(&name, false))
+}
 
 spell!(report::Format {
     Text => "text", "For people";

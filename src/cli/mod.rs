@@ -4,6 +4,8 @@ mod arguments;
 mod batch;
 mod check;
 mod compare;
+mod conform;
+mod cover;
 mod draw;
 mod explore;
 mod export;
@@ -58,6 +60,12 @@ enum Command {
     /// Run a trace step by step
     #[command(after_help = "Exit status: 0 the trace is a run; 1 it is not; 3 unknown; 2 bad input.")]
     Replay(replay::Arguments),
+    /// Find a few runs that cover every event, arc or state, as tests
+    #[command(after_help = "Exit status: 0 every goal is covered or unreachable; 3 one is unknown; 2 bad input.")]
+    Cover(cover::Arguments),
+    /// Check that the runs recorded in a log are runs of the model
+    #[command(after_help = "Exit status: 0 every case fits; 1 one does not; 3 unknown; 2 bad input.")]
+    Conform(conform::Arguments),
     /// Draw the automata or the net, as SVG or DOT
     Draw(draw::Arguments),
     /// Print a completion script for a shell
@@ -94,6 +102,8 @@ fn run(command: Command, started: Instant) -> Result<Status, Failure> {
         Command::Export(arguments) => export::run(arguments, started),
         Command::Verify(arguments) => verify::run(arguments, started),
         Command::Replay(arguments) => replay::run(arguments, started),
+        Command::Cover(arguments) => cover::run(arguments, started),
+        Command::Conform(arguments) => conform::run(arguments, started),
         Command::Draw(arguments) => draw::run(arguments, started),
         Command::Completions { shell } => {
             // The generator panics if it cannot write, as into a closed pipe.

@@ -3,6 +3,7 @@
 mod data;
 pub mod fsp;
 pub mod load;
+pub mod log;
 pub mod net;
 pub mod pnml;
 pub mod property;

@@ -1,6 +1,7 @@
 //! Every integration test, in one binary to keep builds short.
 
 mod batches;
+mod bridges;
 mod browser;
 mod commands;
 mod exports;

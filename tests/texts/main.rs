@@ -3,6 +3,7 @@
 //! A certificate guards the solver, and replay guards a trace, but both trust the reading of the text. These tests
 //! guard that. `runner` lists the variables that choose the number of texts, the seed and the engine.
 
+mod bridges;
 mod generate;
 mod kept;
 mod metamorphic;

@@ -1,9 +1,11 @@
-//! Finds the run that a typed trace describes. A trace names only events, so choices are searched.
+//! Follows runs for the commands: that of a typed trace, those of a log, and those that are extended into tests.
 
+pub mod monitor;
 mod search;
 mod syntax;
 #[cfg(test)]
 mod tests;
+pub mod tour;
 
 use itertools::Itertools;
 pub use search::{Followed, TooLarge};

@@ -29,7 +29,7 @@ const SHORT_SEARCH: usize = 20_000;
 #[derive(Debug)]
 pub struct Program {
     source: Source,
-    declarations: Vec<Declaration>,
+    pub declarations: Vec<Declaration>,
     wanted: Option<String>,
     pub declared: Declared,
 }

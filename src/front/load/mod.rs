@@ -4,6 +4,7 @@ mod checks;
 mod declarations;
 mod defines;
 mod names;
+mod observation;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex};
 use itertools::Itertools;
 
 pub use names::check_names;
+pub use observation::Observation;
 
 use crate::front::fsp::scope::Scope;
 use crate::front::fsp::{Detail, Program};

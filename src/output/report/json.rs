@@ -149,7 +149,7 @@ pub fn write(report: &Report, deadline: Option<Instant>, out: &mut dyn Write) ->
 }
 
 /// Begins the element at `position` of a list: an object with these fields, and then a list that is left open.
-fn open_list(out: &mut dyn Write, position: usize, fields: &impl Serialize, list: &str) -> io::Result<()> {
+pub(super) fn open_list(out: &mut dyn Write, position: usize, fields: &impl Serialize, list: &str) -> io::Result<()> {
     let text = serde_json::to_string(fields)?;
     write!(out, "{}{},\"{list}\":[", if position == 0 { "" } else { "," }, &text[..text.len() - 1])
 }
@@ -191,7 +191,7 @@ fn seconds(time: Duration) -> f64 {
     time.as_micros() as f64 / 1e6
 }
 
-fn write_run(
+pub(super) fn write_run(
     out: &mut dyn Write,
     position: usize,
     check: &Question,

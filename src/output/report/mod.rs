@@ -1,7 +1,9 @@
 //! Answers as users read them. Nothing here decides anything.
 
 mod answer;
+mod conformance;
 mod copies;
+mod coverage;
 pub mod csv;
 pub mod cursor;
 pub mod data;
@@ -17,5 +19,7 @@ pub mod view;
 pub mod words;
 
 pub use answer::{Answer, Report};
+pub use conformance::{Case, CaseStatus, Conformance, Misfit};
+pub use coverage::{Coverage, Goal, GoalStatus};
 pub use exploration::Exploration;
 pub use format::Format;

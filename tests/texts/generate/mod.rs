@@ -13,7 +13,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 pub use self::checks::add_checks;
-pub use self::model::model;
+pub use self::model::{labels_of, model};
 use crate::reference::Unspecified;
 use crate::syntax::Text;
 
