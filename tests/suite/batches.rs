@@ -371,3 +371,11 @@ fn a_missing_solver_is_an_error_before_any_run() {
     scratch.shell(script).exits(2).says("`glpsol` cannot be run").says("glpk-utils");
     assert!(!scratch.path("out.csv").exists());
 }
+
+#[test]
+fn shards_under_gnu_parallel_share_the_default_memory() {
+    let slow = "P = (a -> b -> P).\n||ALL = forall [i:1..400000] p[i]:P.";
+    let command = "SLURM_MEM_PER_NODE=8 PARALLEL_SEQ=1 quipu compare m.lts --engine reach --shard 1/2 --format csv";
+    let shards = std::thread::available_parallelism().unwrap().get().min(2);
+    Scratch::with("m.lts", slow).shell(command).exits(3).prints(&format!("memory limit of {} MiB", 4 / shards));
+}

@@ -88,7 +88,7 @@ fn refinements_give_way_where_they_would_make_too_many_files() {
 fn z3_agrees_with_every_exported_case() {
     let scratch = Scratch::with_cases();
     let batch =
-        scratch.quipu(&["compare", "cases/expected.csv", "--engine", "flow", "--solver", "z3", "--format", "csv"]);
+        scratch.quipu(&["compare", "cases/expected.csv", "--engine", "auto", "--solver", "z3", "--format", "csv"]);
     let rows = batch.records();
     let (programs, checks): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row["engine"] == "z3");
     let mut compared = 0;

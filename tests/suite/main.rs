@@ -17,4 +17,5 @@ mod random;
 mod reach;
 mod recipes;
 mod support;
+mod traces;
 mod typed_traces;

@@ -46,7 +46,10 @@ fn write_case(milp: &Milp, selector: Option<&str>, lines: &mut Vec<String>) {
         let bounds = [(">=", column.lower), ("<=", column.upper)].into_iter();
         let bounds =
             bounds.filter_map(|(relation, bound)| Some(format!("({relation} {name} {})", number(bound?.into()))));
-        if column.lower.or(column.upper).is_some() {
+        if (column.lower, column.upper) == (Some(0), Some(1)) {
+            // Given these as bounds, Z3 4.8 never settles a program that is infeasible only by parity.
+            lines.push(assert(format!("(or (= {name} 0) (= {name} 1))")));
+        } else if column.lower.or(column.upper).is_some() {
             lines.push(assert(applied("and", "true", bounds.collect())));
         }
     }

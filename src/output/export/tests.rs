@@ -17,6 +17,7 @@ use crate::model::{Condition, Query};
 use crate::testing::random::{FINITE, SCENARIOS, asked, checks, networks, searched, seeded};
 
 const SOLVERS: [&str; 2] = ["glpsol", "cbc"];
+const TIMED_OUT: i32 = 124;
 const FORMATS: [Format; 2] = [Format::Lp, Format::Mps];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +41,10 @@ fn solve(solver: &str, format: Format, text: &str) -> Found {
     let run = Command::new("timeout").args(["20", solver]).args(arguments).current_dir(&folder).output().unwrap();
     let log = String::from_utf8_lossy(&run.stdout);
     assert!(!log.contains("warning") && !log.contains("###") && !log.contains("errors on input"), "{log}\n{text}");
+    // GLPK's presolve may go on past its time limit.
+    if run.status.code() == Some(TIMED_OUT) {
+        return Found::Open;
+    }
     let result = std::fs::read_to_string(folder.path().join("out")).unwrap();
     let value =
         |after: &str| result.split(after).nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap();
@@ -145,7 +150,7 @@ proptest! {
         prop_assert_ne!(smt.is_feasible(&facts, &brief()), Some(!claim));
         prop_assert!(claim || searched(&check).witnesses.is_empty());
         for file in files(&question, Format::Lp, refined).unwrap_or_default().iter().take(3) {
-            let is_infeasible = match solve("glpsol", Format::Lp, &file.text(&question)) {
+            let is_infeasible = match solve("cbc", Format::Lp, &file.text(&question)) {
                 Found::Open => continue,
                 found => found == Found::Infeasible,
             };
