@@ -1,10 +1,12 @@
 //! The ways to find runs and proofs, each in a folder, and their one interface to the portfolio.
 
 pub mod backward;
+pub mod dataflow;
 pub mod explicit;
 pub mod flow;
 pub mod formulas;
 pub mod global;
+pub mod induction;
 pub mod instances;
 pub mod reduce;
 pub mod replay;
@@ -20,7 +22,9 @@ pub mod memory;
 mod meter;
 mod outcome;
 pub mod runs;
+mod states;
 mod strategy;
+mod systems;
 mod translate;
 mod work;
 

@@ -53,13 +53,15 @@ pub struct Work {
     pub proof_steps: Option<u64>,
     /// The most nodes that a decision diagram had.
     pub peak_nodes: Option<u64>,
+    /// The processes that a proof speaks of, and all that there are.
+    pub processes: Option<(usize, usize)>,
 }
 
 impl Work {
     /// With nothing to measure.
     pub fn by(method: Method) -> Self {
-        let (program, states, rounds, lemmas, conflicts, simplex, proof_steps, peak_nodes) = <_>::default();
-        Self { method, program, states, rounds, lemmas, conflicts, simplex, proof_steps, peak_nodes }
+        let (program, states, rounds, lemmas, conflicts, simplex, proof_steps, peak_nodes, processes) = <_>::default();
+        Self { method, program, states, rounds, lemmas, conflicts, simplex, proof_steps, peak_nodes, processes }
     }
 
     pub fn flow(variables: usize, constraints: usize) -> Self {

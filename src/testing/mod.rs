@@ -2,5 +2,6 @@
 
 #![allow(dead_code)]
 
+pub mod alone;
 pub mod data;
 pub mod random;

@@ -124,7 +124,7 @@ impl<'a> Attempt<'a> {
             Solved::Refuted(steps) => {
                 let products = self.encoding.incidence.products.iter().map(|product| product.members.clone());
                 let (cuts, lemmas) = (self.case.cuts().to_vec(), self.assumed.clone());
-                Round::Refuted(Proof { products: products.collect(), cuts, steps, lemmas })
+                Round::Refuted(Proof { products: products.collect(), cuts, steps, lemmas, invariant: None })
             }
             Solved::Solution(values) => match self.reconstruct(&values, request, budget) {
                 Ok(()) => self.go_on_after_witness(&values),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::induction::Invariant;
 use super::{Combination, Direction, Rejection, Siphon, Statement, Supply, Threshold};
 use crate::kernel::encode::{Case, CaseKind, Cut, Encoding, cases};
 use crate::kernel::ilp::{ClauseId, Literal, Origin, RowId};
@@ -51,6 +52,9 @@ pub struct Proof {
     /// The program assumes these at each of its points.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lemmas: Vec<ProvedLemma>,
+    /// If given, this is the whole proof, and there is no program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invariant: Option<Invariant>,
 }
 
 /// A condition that is true at every point of a run before any ERROR, with its proof.

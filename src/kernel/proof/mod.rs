@@ -4,6 +4,7 @@ mod certificate;
 mod checker;
 mod claims;
 mod combination;
+pub mod induction;
 mod siphon;
 mod statement;
 mod supply;

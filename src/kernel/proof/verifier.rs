@@ -58,6 +58,9 @@ impl Verifier {
     }
 
     fn check_case(&self, case: &Case, proof: &Proof, ceiling: Option<i128>) -> Result<(), Rejection> {
+        if let Some(invariant) = &proof.invariant {
+            return invariant.check(&self.incidence.network, case, ceiling);
+        }
         for (number, lemma) in proof.lemmas.iter().enumerate() {
             self.check_lemma(lemma).map_err(|why| Rejection(format!("lemma {number}: {why}")))?;
         }

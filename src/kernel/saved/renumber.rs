@@ -65,6 +65,9 @@ impl Renumbering<'_> {
             }
         }
         self.dictionary = self.network_names.clone();
+        if let Some(invariant) = &mut proof.invariant {
+            return invariant.places_mut().try_for_each(|place| self.replace(Kind::Place, &mut place.0).map(drop));
+        }
         let mut encoding = match self.task {
             Task::Save(_) => proof.encoding(plain, case).and_then(|encoding| self.header(proof).map(|()| encoding))?,
             Task::Load(_) => self.header(proof).and_then(|()| proof.encoding(plain, case))?,

@@ -60,6 +60,7 @@ pub fn provenance(outcome: &Outcome) -> String {
         if let Some((variables, constraints)) = work.program.filter(|&(variables, _)| variables > 0) {
             parts.extend([counted(variables, "variable"), counted(constraints, "constraint")]);
         }
+        parts.extend(work.processes.map(|(needed, all)| format!("{needed} of {}", counted(all, "process"))));
         parts.extend(work.states.map(|states| counted(states, "state")));
     }
     parts.push(format!("{} s", seconds(outcome.elapsed)));
