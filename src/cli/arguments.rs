@@ -161,6 +161,9 @@ spell!(Engine {
     Auto => "auto", "Every engine; the first evidence settles a check";
     Flow => "flow", "Flow equations; nothing is proved by enumerating states";
     Reach => "reach", "State search; the solver is never called";
+    Symbolic => "symbolic", "Decision diagrams, for finitely many states";
+    Induction => "induction", "Inductive invariants, for safety properties";
+    Dataflow => "dataflow", "Data-flow analysis, for safety and order properties";
 });
 
 spell!(crate::Criterion {

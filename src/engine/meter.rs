@@ -29,6 +29,14 @@ pub enum Stopped {
     AnyCopies,
     #[error("the automaton of the formula is too large")]
     FormulaTooLarge,
+    #[error("a place holds more than 4,294,967,293 tokens, which is the limit of a decision diagram")]
+    TooManyTokens,
+    #[error("the model is unbounded: a loop adds tokens for ever")]
+    Unbounded,
+    #[error("the unfolding of the coloured net is past the size limit")]
+    UnfoldingTooLarge,
+    #[error("the count failed; please report it")]
+    Failed,
 }
 
 /// Fails if so many more bytes would pass the memory limit.

@@ -10,11 +10,13 @@ pub mod induction;
 pub mod instances;
 pub mod reduce;
 pub mod replay;
+pub mod symbolic;
 pub mod walk;
 
 mod buchi;
 mod budget;
 mod constants;
+mod count;
 mod facts;
 mod goal;
 mod ledger;
@@ -30,6 +32,7 @@ mod work;
 
 pub use budget::{Budget, LONGEST, Share};
 pub use constants::Constants;
+pub use count::StateCount;
 pub use facts::{FactBase, Facts};
 pub use goal::Goal;
 pub use ledger::Ledger;

@@ -18,6 +18,12 @@ pub enum Engine {
     Flow,
     /// Searches and walks only: the solver is never called.
     Reach,
+    /// Decision diagrams only.
+    Symbolic,
+    /// Inductive invariants only.
+    Induction,
+    /// Data-flow analysis only.
+    Dataflow,
 }
 
 /// How far a run has come.
