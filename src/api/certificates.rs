@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::front::Question;
-use crate::front::load::{Model, Selection};
+use crate::front::load::{Model, Selection, View, is_colour_blind};
 use crate::front::source::{Diagnostic, Source};
 use crate::kernel::proof::{Rejection, Verified, Verifier};
 use crate::kernel::saved::{CertificateFile, Claim, SavedVerdict};
@@ -67,6 +67,7 @@ pub fn verify(
     let defines: String = selection.defines.iter().map(|(name, value)| format!(", {name}={value}")).collect();
     let subject = format!("{} of {}{defines}", claim.check, selection.target.as_deref().unwrap_or_default());
     let check = match Model::open(&model, &selection) {
+        Ok(model) if model.is_coloured() => coloured_check_of(&model, &file),
         Ok(model) => check_of(&model, claim),
         // A model that is sound in itself is merely not the one that the certificate is about.
         Err(misfit) => Model::open(&model, overrides).map(|_| Err(misfit))?,
@@ -128,6 +129,24 @@ fn unstated_verdict(
 fn check_of(model: &Model, claim: &Claim) -> Result<Question, Diagnostic> {
     let declared = claim.is_declared_in_model.then(|| model.declared(&claim.check, claim.fair_choice)).flatten();
     declared.map_or_else(|| model.rebuild(&claim.check, &claim.property, &claim.declarations, claim.fair_choice), Ok)
+}
+
+/// The claim as a question of the first plain net that the proof fits, of those that may stand for a coloured one.
+fn coloured_check_of(model: &Model, file: &CertificateFile) -> Result<Question, Diagnostic> {
+    let fits = |check: &Question| verified(file, check).is_ok();
+    if let Some(folded) = check_of(model, &file.claim).ok().filter(|folded| folded.warnings.is_empty()) {
+        if let Some(check) = model.relaxed(&folded).filter(fits) {
+            return Ok(check);
+        }
+        if model.can_merge()
+            && is_colour_blind(&folded.query)
+            && let Ok(merged) = model.view(View::Merged, &|| true)
+            && let Some(check) = merged.restated(&folded).ok().filter(fits)
+        {
+            return Ok(check);
+        }
+    }
+    check_of(model.unfolded()?, &file.claim)
 }
 
 fn proved(check: &Question, proof: &Verified) -> String {

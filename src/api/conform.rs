@@ -48,8 +48,8 @@ impl Design {
         observe: Option<&str>,
         options: &Options,
     ) -> Result<Conformance, Diagnostic> {
-        let (network, started) = (&*self.model().replayed_network(), Instant::now());
-        let observation = self.model().observation(observe)?;
+        let (network, started) = (&*self.model().unfolded()?.replayed_network(), Instant::now());
+        let observation = self.model().unfolded()?.observation(observe)?;
         let observed = network
             .event_ids()
             .filter(|&id| !network.event(id).internal && observation.includes(&network.event(id).name));

@@ -84,7 +84,7 @@ impl Design {
 
     /// Decides the questions. It fails only if one of them cannot be read.
     pub fn check(&self, questions: &Questions, options: &Options) -> Result<Report, Diagnostic> {
-        Ok(self.decide(self.checks(questions)?, options))
+        Ok(self.decide(self.checks_to_decide(questions)?, options))
     }
 
     /// Counts every reachable state and transition, within the options' time, memory and threads.
@@ -100,7 +100,7 @@ impl Design {
     pub fn explore(&self, options: &Options) -> Result<Exploration, Stopped> {
         let started = Instant::now();
         let budget = Budget::alone(options.timeout.saturating_sub(options.spent), options.jobs, options.memory);
-        let census = explicit::explore(self.model.counted_network(), &budget)?;
+        let census = explicit::explore(self.model.unfolded().map_err(|_| Stopped::Memory)?.counted_network(), &budget)?;
         Ok(Exploration {
             model: self.name.clone(),
             target: self.model.target().into(),
@@ -118,8 +118,21 @@ impl Design {
 
     /// The questions as the engines read them.
     pub(crate) fn checks(&self, questions: &Questions) -> Result<Vec<Question>, Diagnostic> {
+        Self::read(self.model.unfolded()?, questions)
+    }
+
+    /// The same, but a coloured net is unfolded only for a question that names a colour: `decide` does the rest.
+    pub(crate) fn checks_to_decide(&self, questions: &Questions) -> Result<Vec<Question>, Diagnostic> {
+        match Self::read(&self.model, questions) {
+            Ok(folded) if !self.model.is_coloured() || folded.iter().all(|one| one.warnings.is_empty()) => Ok(folded),
+            Err(error) if !self.model.is_coloured() || self.model.unfolded().is_err() => Err(error),
+            folded => self.checks(questions).or_else(|error| folded.or(Err(error))),
+        }
+    }
+
+    fn read(model: &Model, questions: &Questions) -> Result<Vec<Question>, Diagnostic> {
         let read = if questions.no_fair_choice { Model::checks_without_fair_choice } else { Model::checks };
-        let mut checks = read(&self.model, &questions.files, &questions.properties)?;
+        let mut checks = read(model, &questions.files, &questions.properties)?;
         if !questions.only.is_empty() {
             let known: FxHashSet<_> =
                 checks.iter().flat_map(|check| check.family.iter().chain([&check.name])).collect();
@@ -135,8 +148,13 @@ impl Design {
     }
 
     pub(crate) fn decide(&self, checks: Vec<Question>, options: &Options) -> Report {
-        let outcomes = portfolio::run(&checks, options);
-        let answers = checks.into_iter().zip(outcomes).map(|(check, mut outcome)| {
+        let answered = if self.model.is_coloured() {
+            super::coloured::decide(&self.model, checks, options)
+        } else {
+            let outcomes = portfolio::run(&checks, options);
+            checks.into_iter().zip(outcomes).collect()
+        };
+        let answers = answered.into_iter().map(|(check, mut outcome)| {
             outcome.elapsed += options.spent;
             Answer { check, outcome, explanation: Vec::new() }
         });

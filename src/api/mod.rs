@@ -1,6 +1,7 @@
 //! The library's entry points, which the commands use too.
 
 mod certificates;
+mod coloured;
 mod conform;
 mod cover;
 mod design;

@@ -86,7 +86,7 @@ impl Design {
     /// ```
     pub fn pnml(&self) -> Result<String, Diagnostic> {
         let target = self.model().target();
-        pnml::text(self.model().network(), target)
+        pnml::text(self.model().unfolded()?.network(), target)
             .map_err(|why| Diagnostic::error(format!("`{target}` cannot be exported as a net: {why}")))
     }
 }

@@ -113,7 +113,8 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
 
 /// The report, and how the saving of each certificate went.
 fn decide(arguments: &Arguments, session: &Session) -> Result<(Report, Vec<Written>), Failure> {
-    let (design, checks) = session.load_checks(&arguments.model, arguments.properties.questions())?;
+    let (design, checks) =
+        session.load_checks(&arguments.model, arguments.properties.questions(), Design::checks_to_decide)?;
     let spinner = Arc::new(Spinner::default());
     let (shown, limits) = (spinner.clone(), session.options());
     let options = Options {

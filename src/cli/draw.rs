@@ -54,7 +54,7 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
 }
 
 fn draw(design: &Design, only: &[String], format: Format) -> Result<String, Diagnostic> {
-    let (network, title) = (design.model().network(), design.model().target());
+    let (network, title) = (design.model().unfolded()?.network(), design.model().target());
     let names = || network.automata().iter().filter(|automaton| is_users(automaton)).map(|automaton| &automaton.name);
     if let Some(part) = only.iter().find(|part| !names().any(|name| name.contains(*part))) {
         return Err(Diagnostic::error(format!("no process has `{part}` in its name")).suggest(part, names()));

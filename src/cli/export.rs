@@ -110,7 +110,8 @@ fn export_programs(arguments: &Arguments, format: Format, session: &Session) -> 
         chain(file, arguments.csv.iter().filter(|path| folder.is_none_or(|folder| !path.starts_with(folder)))),
         &inputs,
     )?;
-    let (design, checks) = session.load_checks(&arguments.model, arguments.properties.questions())?;
+    let (design, checks) =
+        session.load_checks(&arguments.model, arguments.properties.questions(), crate::Design::checks)?;
     let options = Options { flow: arguments.refinements.settings(), ..session.options() };
     let stage = if arguments.refined { Stage::Refined } else { Stage::First };
     let exported =

@@ -10,14 +10,15 @@ use super::arguments::{LimitArguments, ModelArguments};
 use super::session::Session;
 use super::status::{Failure, Status};
 use super::terminal;
+use crate::Design;
 use crate::engine::replay;
 use crate::front::Question;
+use crate::front::load::Model;
 use crate::front::source::{Diagnostic, Source};
 use crate::model::{Place, Query};
 use crate::output::report::end::{End, Offers};
 use crate::output::report::view::TraceView;
 use crate::output::report::{text, words};
-use crate::{Design, Questions};
 
 /// Longer traces lose their middle, unless `--all` is given.
 const LONGEST_WHOLE_TRACE: usize = 600;
@@ -55,13 +56,14 @@ pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
 }
 
 fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Failure> {
-    let network = &design.model().replayed_network();
     let source = match &arguments.trace_file {
         Some(path) => Source::read(path)?,
         None => Source::new("--trace", arguments.trace.clone().unwrap_or_default()),
     };
+    let model = design.model().for_trace(source.text())?;
+    let network = &model.replayed_network();
     let groups = replay::parse(&source, network)?;
-    let check = watching(design, &arguments.watch)?;
+    let check = watching(model, &arguments.watch)?;
     let places = network.parameters().iter().map(|parameter| parameter.place);
     let places = places.filter(|&place| matches!(network.place(place), Place::State(..))).collect_vec();
     if !arguments.copies.is_empty() && arguments.copies.len() != places.len() {
@@ -116,10 +118,10 @@ fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Fa
 }
 
 /// A check that asks nothing, and watches the sums.
-fn watching(design: &Design, sums: &[String]) -> Result<Question, Diagnostic> {
-    let mut check = Question::new("replay", design.model().replayed_network(), Query::error_free());
+fn watching(model: &Model, sums: &[String]) -> Result<Question, Diagnostic> {
+    let mut check = Question::new("replay", model.replayed_network(), Query::error_free());
     for sum in sums {
-        for asked in design.checks(&Questions::of([format!("max {sum}")]))? {
+        for asked in model.checks(&[], &[format!("max {sum}")])? {
             if let Query::Bound(bound) = asked.query {
                 check.watched.push((sum.clone(), bound.objective));
             }

@@ -14,6 +14,7 @@ use super::status::Failure;
 use super::terminal::{self, Spinner};
 use crate::engine::memory;
 use crate::front::Question;
+use crate::front::source::Diagnostic;
 use crate::portfolio::Options;
 use crate::{Design, Questions};
 
@@ -71,14 +72,15 @@ impl Session {
         Ok(design)
     }
 
-    /// Reads a model and its checks, and prints the warnings.
+    /// Reads a model, and its checks by one of [`Design`]'s methods, and prints the warnings.
     pub fn load_checks(
         &self,
         model: &ModelArguments,
         questions: Questions,
+        checks: fn(&Design, &Questions) -> Result<Vec<Question>, Diagnostic>,
     ) -> Result<(Design, Vec<Question>), Failure> {
         let model = model.clone();
-        let read = move || model.open().map(|design| (design.checks(&questions), design));
+        let read = move || model.open().map(|design| (checks(&design, &questions), design));
         let (checks, design) = self.within("reading the model and its properties", read)??;
         terminal::diagnose(design.warnings());
         let checks = checks?;

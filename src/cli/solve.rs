@@ -38,7 +38,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, started: Instant) -> Result<Status, Failure> {
     let mut session = Session::new(&arguments.limits, started);
     let mut rows = Vec::new();
-    match session.load_checks(&arguments.model, arguments.properties.questions()) {
+    match session.load_checks(&arguments.model, arguments.properties.questions(), crate::Design::checks) {
         Err(Failure::Stopped(cause)) => {
             rows.push(Row::with([(Column::Status, "unknown".into()), (Column::Note, cause)]))
         }

@@ -42,7 +42,7 @@ impl Design {
     /// # Ok::<(), quipu::Diagnostic>(())
     /// ```
     pub fn cover(&self, criterion: Criterion, options: &Options) -> Result<Coverage, Diagnostic> {
-        let network = &self.model().replayed_network();
+        let network = &self.model().unfolded()?.replayed_network();
         let (names, targets): (Vec<_>, Vec<_>) = match criterion {
             Criterion::Events => events(network),
             Criterion::Arcs if network.automata().is_empty() => {

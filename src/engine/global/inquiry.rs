@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::structure::started_at;
 use crate::engine::{Budget, Context, Means, Method, Outcome, Portfolio, Verdict, Work};
-use crate::model::trace::Witness;
-use crate::model::{Check, Condition, Network, Query};
+use crate::model::trace::{Witness, replay_run};
+use crate::model::{Check, Condition, Network, Query, Step};
 
 const FIRST_ROUND: Duration = Duration::from_millis(8);
 const FOR_EACH_NODE: Duration = Duration::from_micros(4);
@@ -109,6 +110,28 @@ impl<'a> Inquiry<'a> {
             }
         }
         None
+    }
+
+    /// A short beginning of the run after which the net `is_lost`, if it is so after all of it. What is lost stays lost.
+    pub fn fatal_prefix(
+        &mut self,
+        network: &Network,
+        mut steps: Vec<Step>,
+        is_lost: impl Fn(&mut Self, &Arc<Network>) -> bool,
+    ) -> Option<Witness> {
+        let is_fatal = |inquiry: &mut Self, steps: &[Step]| {
+            let end = replay_run(network, &Witness::of_steps(steps.to_vec())).ok();
+            end.and_then(|end| started_at(network, &end.marking)).is_some_and(|later| is_lost(inquiry, &later))
+        };
+        if !is_fatal(self, &steps) {
+            return None;
+        }
+        let (mut inquiry, mut least) = (Self { scale: self.scale, ..self.for_explaining() }, 0);
+        while least < steps.len() && inquiry.budget.proceed() {
+            let middle = least.midpoint(steps.len());
+            if is_fatal(&mut inquiry, &steps[..middle]) { steps.truncate(middle) } else { least = middle + 1 }
+        }
+        Some(Witness::of_steps(steps))
     }
 
     pub fn allows(&self, means: Means) -> bool {

@@ -80,11 +80,13 @@ fn fatal_run(inquiry: &mut Inquiry, network: &Arc<Network>, actions: Vec<EventSe
         }
         // A long run tends to end in a terminal component, where what is lost is plainly dead.
         seed += 1;
-        if let Some((steps, end)) = random_run(network, network.size() << seed.min(8), seed, &inquiry.slice(network))
-            && let Some(later) = structure::started_at(network, &end)
-            && Coverage::of_actions(&later, actions.iter()).advance(inquiry) == Some(false)
+        let has_dead = |inquiry: &mut Inquiry, later: &Arc<Network>| {
+            Coverage::of_actions(later, actions.iter()).advance(inquiry) == Some(false)
+        };
+        if let Some((steps, _)) = random_run(network, network.size() << seed.min(8), seed, &inquiry.slice(network))
+            && let Some(run) = inquiry.fatal_prefix(network, steps, has_dead)
         {
-            return Some(Some(Witness::of_steps(steps)));
+            return Some(Some(run));
         }
     }
     None

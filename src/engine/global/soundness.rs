@@ -12,7 +12,7 @@ use super::walks::random_run;
 use super::{Finding, listed, structure};
 use crate::engine::{Evidence, Verdict};
 use crate::model::trace::{Witness, replay_run};
-use crate::model::{Condition, Ctl, Linear, Network, Paths, PlaceId, Query};
+use crate::model::{Condition, Ctl, Linear, Network, Paths, PlaceId, Query, Step};
 
 pub(super) fn decide(inquiry: &mut Inquiry, network: &Arc<Network>, sink: PlaceId) -> Option<Finding> {
     let reduction = Reduction::new(network, Some(sink), &inquiry.budget);
@@ -66,13 +66,15 @@ fn faulty_run(inquiry: &mut Inquiry, network: &Arc<Network>, sink: PlaceId) -> O
             let outcome = inquiry.decide(network, Query::Ctl(Ctl::Always(Paths::All, Box::new(can_complete.clone()))));
             completes = outcome.verdict == Verdict::Holds;
             // The run only illustrates the formula, so where it ends is judged like the end of any other.
-            let shown = outcome.witnesses.into_iter().next().map(|run| Witness { cycle: Vec::new(), ..run });
+            let shown = outcome.witnesses.first().and_then(written_out);
             seed += 1;
             let random = || random_run(network, network.size() << seed.min(8), seed, &inquiry.slice(network));
+            let is_lost = |inquiry: &mut Inquiry, later: &Arc<Network>| {
+                matches!(inquiry.reach(later, completed.clone()), Reach::Never)
+            };
             if !completes
-                && let Some(run) = shown.or_else(|| random().map(|(steps, _)| Witness::of_steps(steps)))
-                && let Some(later) = structure::started_at(network, &replay_run(network, &run).ok()?.marking)
-                && matches!(inquiry.reach(&later, completed.clone()), Reach::Never)
+                && let Some(steps) = shown.or_else(|| random().map(|(steps, _)| steps))
+                && let Some(run) = inquiry.fatal_prefix(network, steps, is_lost)
             {
                 return Some(Some(run));
             }
@@ -84,7 +86,23 @@ fn faulty_run(inquiry: &mut Inquiry, network: &Arc<Network>, sink: PlaceId) -> O
     None
 }
 
-fn explained(network: &Network, sink: PlaceId, run: Witness) -> Option<Finding> {
+/// The steps before any cycle, unless they are very many.
+fn written_out(run: &Witness) -> Option<Vec<Step>> {
+    let blocks = run.blocks().filter(|block| !block.steps.is_empty());
+    (run.length() < 1 << 22)
+        .then(|| blocks.flat_map(|block| (0..block.times).flat_map(|_| &block.steps)).cloned().collect())
+}
+
+fn explained(network: &Network, sink: PlaceId, mut run: Witness) -> Option<Finding> {
+    // A joined transition may go on past the step that completes improperly.
+    let completes =
+        |step: &Step| network.event(step.event).effects.iter().any(|one| one.counter == sink && one.change > 0);
+    if let Some(mut steps) = written_out(&run)
+        && let Some(first) = steps.iter().position(completes)
+    {
+        steps.truncate(first + 1);
+        run = Witness::of_steps(steps);
+    }
     let end = replay_run(network, &run).ok()?.marking;
     let name = |place: usize| network.counters()[place].name.as_str();
     let others = end.tokens.iter().positions(|&tokens| tokens > 0).filter(|&place| place != sink.index()).collect_vec();

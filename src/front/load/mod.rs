@@ -1,6 +1,7 @@
 //! Reads a model of either kind, and the checks that are asked of it.
 
 mod checks;
+mod coloured;
 mod declarations;
 mod defines;
 mod names;
@@ -11,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use itertools::Itertools;
 
+pub use coloured::{View, is_colour_blind};
 pub use names::check_names;
 pub use observation::Observation;
 
@@ -40,6 +42,7 @@ pub struct Model {
     warnings: Vec<Diagnostic>,
     statements: Vec<Statement>,
     net: Option<Arc<Net>>,
+    coloured: Option<Box<coloured::Coloured>>,
     names: Mutex<Names>,
 }
 
@@ -88,11 +91,14 @@ impl Model {
         let (network, vocabulary) = (vocabulary.network.clone(), Some(vocabulary));
         let warnings = std::mem::take(&mut scope.warnings);
         let names = Mutex::new(Names { scope, vocabulary });
-        Ok(Self { target: name, network, hidden, warnings, statements, net: None, names })
+        Ok(Self { target: name, network, hidden, warnings, statements, net: None, coloured: None, names })
     }
 
     fn of_pnml(file: &str, text: &str, selection: &Selection) -> Result<Self, Diagnostic> {
-        Self::of_net(pnml::read(file, text, selection.target.as_deref())?, selection)
+        match pnml::read(file, text, selection.target.as_deref())? {
+            (named, Some(coloured)) => Self::of_coloured(coloured, named, selection),
+            (net, None) => Self::of_net(net, selection),
+        }
     }
 
     fn of_net(net: Net, selection: &Selection) -> Result<Self, Diagnostic> {
@@ -113,17 +119,20 @@ impl Model {
             warnings,
             statements: Vec::new(),
             net: Some(Arc::new(net)),
+            coloured: None,
             names: Mutex::new(Names { scope, vocabulary: None }),
         })
     }
 
+    /// A coloured net has none until it is [`Model::unfolded`].
     pub fn network(&self) -> &Arc<Network> {
+        assert!(!self.is_coloured(), "a skeleton does not have the coloured net's states");
         &self.network
     }
 
     /// The network whose transitions LTSA counts: a target that is one process has its own hiding applied.
     pub fn counted_network(&self) -> &Network {
-        self.hidden.as_ref().unwrap_or(&self.network)
+        self.hidden.as_ref().unwrap_or(self.network())
     }
 
     /// The name of the process, the composite or the net.
@@ -138,9 +147,9 @@ impl Model {
 
     /// The network that typed traces are followed in. A workflow net with no tokens starts as it does for `sound`.
     pub fn replayed_network(&self) -> Arc<Network> {
-        let unmarked = self.net.as_ref().filter(|net| net.has_no_tokens());
+        let unmarked = self.net.as_ref().filter(|net| net.has_no_tokens() && net.folding.is_none());
         let workflow = unmarked.and_then(|net| Workflow::of(&net.network).ok());
-        workflow.map_or(Arc::clone(&self.network), |workflow| Arc::new(workflow.started(&self.network)))
+        workflow.map_or(Arc::clone(self.network()), |workflow| Arc::new(workflow.started(&self.network)))
     }
 
     fn net_vocabulary(&self, scope: &mut Scope) -> Vocabulary {

@@ -1,11 +1,13 @@
 //! A Petri net as the readers of PNML and of `.spec` files hand it on.
 
+pub mod coloured;
 mod workflow;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use coloured::Folding;
 pub use workflow::Workflow;
 
 use crate::front::source::Diagnostic;
@@ -15,14 +17,14 @@ use crate::model::{Condition, Effect, EventId, Linear, Network, PlaceId};
 pub const NUMBER_LIMIT: i64 = 1_000_000_000_000_000_000;
 
 /// A place or a transition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Place(PlaceId),
     Transition(EventId),
 }
 
 /// A network of counters, with the names of its nodes.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Net {
     pub id: String,
     pub network: Arc<Network>,
@@ -33,13 +35,17 @@ pub struct Net {
     pub nodes: FxHashMap<Box<str>, Node>,
     /// The names that the network spells otherwise, and that stand for one node of their kind.
     pub respelled: Vec<(String, Node)>,
+    /// If it stands for a coloured net.
+    pub folding: Option<Arc<Folding>>,
+    /// Properties know only the coloured names.
+    pub hides_own_names: bool,
 }
 
 impl Net {
     /// A net whose nodes have no names but those in the network.
     pub fn new(id: String, network: Network) -> Self {
-        let (warnings, targets, nodes, respelled) = <_>::default();
-        Self { id, network: Arc::new(network), warnings, targets, nodes, respelled }
+        let (warnings, targets, nodes, respelled, folding) = <_>::default();
+        Self { id, network: Arc::new(network), warnings, targets, nodes, respelled, folding, hides_own_names: false }
     }
 
     pub fn has_no_tokens(&self) -> bool {
@@ -50,7 +56,8 @@ impl Net {
     /// Whether it is a workflow net with no tokens, or just one in its source.
     pub fn is_workflow_at_start(&self) -> bool {
         let mut tokens = self.network.counters().iter().map(|counter| counter.initial).filter(|&tokens| tokens > 0);
-        matches!((tokens.next(), tokens.next()), (None | Some(1), None))
+        self.folding.is_none()
+            && matches!((tokens.next(), tokens.next()), (None | Some(1), None))
             && Workflow::of(&self.network).is_ok_and(|workflow| workflow.is_at_start(&self.network))
     }
 
@@ -64,7 +71,8 @@ impl Net {
     /// What else a user may call the nodes, beside their names in the network.
     pub fn aliases(&self) -> impl Iterator<Item = (&str, Node)> {
         let ids = self.nodes.iter().map(|(id, &node)| (&**id, node));
-        ids.chain(self.respelled.iter().map(|(name, node)| (name.as_str(), *node)))
+        let respelled = self.respelled.iter().map(|(name, node)| (name.as_str(), *node));
+        ids.chain(respelled).chain(self.folding.iter().flat_map(|folding| folding.members()))
     }
 }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::parts::{self, ArcKind, Final, Parts, Reference, unsupported};
+use super::parts::{self, ArcKind, Final, Parts, Reference};
 use super::xml::{Element, Fault, Read};
 use super::{Net, Node, names};
 use crate::front::net::{NUMBER_LIMIT, within};
@@ -16,9 +16,6 @@ type Nodes = FxHashMap<Box<str>, Node>;
 
 /// Places and transitions are numbered in the order of the file, which stored certificates rely on.
 pub(super) fn net(parts: &Parts) -> Read<Net> {
-    if let Some(label) = parts.first_colour() {
-        return Err(unsupported(&label, format!("coloured nets (<{}>)", label.name)));
-    }
     let places = parts.places.iter().map(|place| &place.node).collect_vec();
     let transitions = parts.transitions.iter().map(|transition| &transition.node).collect_vec();
     let place = |index| Node::Place(PlaceId::new(index));

@@ -1,5 +1,7 @@
 //! The syntax of the contest's formula files.
 
+use itertools::Itertools;
+
 use super::arithmetic::Number;
 use super::xml::{Cursor, Element, Read};
 use super::{Net, Node};
@@ -136,10 +138,8 @@ impl<'a, 'b> Reader<'a, 'b> {
             "integer-gt" => (Some(1), None),
             "integer-eq" | "integer-ne" => (Some(0), Some(0)),
             "is-fireable" => {
-                let events = self.children(|reader, child| match reader.node(child)? {
-                    Node::Transition(event) => Ok(event),
-                    Node::Place(_) => Err(child.fault("expected a <transition> of the net")),
-                })?;
+                let event = |node| if let Node::Transition(event) = node { Some(event) } else { None };
+                let events: Vec<_> = self.nodes("transition")?.into_iter().filter_map(event).collect();
                 return Ok(if events.is_empty() {
                     Condition::FALSE
                 } else {
@@ -185,25 +185,31 @@ impl<'a, 'b> Reader<'a, 'b> {
     }
 
     fn tokens(&mut self) -> Read<Linear> {
-        let tokens = self.children(|reader, child| match reader.node(child)? {
-            Node::Place(place) => Ok((place, 1)),
-            Node::Transition(_) => Err(child.fault("expected a <place> of the net")),
-        })?;
-        Ok(Linear { tokens, ..Linear::default() })
+        let term = |node| if let Node::Place(place) = node { Some((place, 1)) } else { None };
+        Ok(Linear { tokens: self.nodes("place")?.into_iter().filter_map(term).collect(), ..Linear::default() })
     }
 
-    /// The contest names nodes by id; a file that was written by hand may use their names.
-    fn node(&mut self, element: Element<'a>) -> Read<Node> {
-        let word = self.cursor.text(&element)?;
-        let fits = |node: &Node| element.name == if matches!(node, Node::Place(_)) { "place" } else { "transition" };
-        if let Some(&node) = self.net.nodes.get(&*word).filter(|node| fits(node)) {
-            return Ok(node);
-        }
+    /// The contest names nodes by id; a file that was written by hand may use their names. A node of a coloured
+    /// net stands for all that it is unfolded to.
+    fn nodes(&mut self, kind: &str) -> Read<Vec<Node>> {
+        let fits = |node: &Node| matches!(node, Node::Place(_)) == (kind == "place");
         let known = || self.net.names().chain(self.net.aliases()).filter(|(_, node)| fits(node));
-        known().find(|&(name, _)| name == word).map(|(_, node)| node).ok_or_else(|| {
-            let fault = element.fault(format!("the net has no {} `{word}`", element.name));
-            fault.suggest(&word, known().map(|(name, _)| name))
-        })
+        let mut nodes = Vec::new();
+        while let Some(element) = self.cursor.child()? {
+            if element.name != kind {
+                return Err(element.fault(format!("expected a <{kind}> of the net")));
+            }
+            let (word, before) = (self.cursor.text(&element)?, nodes.len());
+            match self.net.nodes.get(&*word).filter(|node| fits(node)) {
+                Some(&node) => nodes.push(node),
+                None => nodes.extend(known().filter(|&(name, _)| name == word).map(|(_, node)| node).unique()),
+            }
+            if nodes.len() == before {
+                let fault = element.fault(format!("the net has no {kind} `{word}`"));
+                return Err(fault.suggest(&word, known().map(|(name, _)| name)));
+            }
+        }
+        Ok(nodes)
     }
 }
 

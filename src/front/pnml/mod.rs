@@ -9,6 +9,8 @@ mod page;
 mod parts;
 mod phrase;
 mod query;
+mod sorts;
+mod symmetric;
 mod tapaal;
 #[cfg(test)]
 mod tests;
@@ -17,15 +19,19 @@ mod xml;
 pub use xml::decode;
 
 use crate::front::Question;
+use crate::front::net::coloured::ColouredNet;
 use crate::front::net::{Net, Node};
 use crate::front::source::Diagnostic;
 
 /// Reads a PNML document. `target` is the id of the net to take, needed if there are several.
-pub fn read(file: &str, text: &str, target: Option<&str>) -> Result<Net, Diagnostic> {
+///
+/// Where there is a coloured net, the plain one has only its nodes.
+pub fn read(file: &str, text: &str, target: Option<&str>) -> Result<(Net, Option<ColouredNet>), Diagnostic> {
     let locate = |fault: xml::Fault| fault.locate(file, text);
     let parts = document::read(text, target).map_err(locate)?;
     let net = assemble::net(&parts).map_err(locate)?;
-    Ok(Net { warnings: parts.warnings.into_iter().map(locate).collect(), ..net })
+    let coloured = parts.has_colours().then(|| symmetric::read(&parts, &net)).transpose().map_err(locate)?;
+    Ok((Net { warnings: parts.warnings.into_iter().map(locate).collect(), ..net }, coloured))
 }
 
 /// Reads a contest formula file: one check for each property, named by its id.

@@ -92,12 +92,11 @@ impl<'a> Parts<'a> {
         self.warnings.extend(other.warnings);
     }
 
-    /// A label that only a coloured net has.
-    pub fn first_colour(&self) -> Option<Element<'a>> {
+    pub fn has_colours(&self) -> bool {
         let places = self.places.iter().flat_map(|place| [&place.sort, &place.coloured_marking]);
         let guards = self.transitions.iter().map(|transition| &transition.guard);
         let inscriptions = self.arcs.iter().map(|arc| &arc.inscription);
-        places.chain(guards).chain(inscriptions).flatten().map(|label| label.element).next()
+        places.chain(guards).chain(inscriptions).any(Option::is_some)
     }
 }
 

@@ -54,8 +54,8 @@ pub fn started(names: &Vocabulary, span: &Span) -> Lowered<Arc<Network>> {
 }
 
 fn workflow(names: &Vocabulary, span: &Span) -> Lowered<Workflow> {
-    if names.net.as_ref().is_none_or(|net| net.targets.is_some()) {
-        return Err(span.error("`sound` needs a workflow net in PNML"));
+    if names.net.as_ref().is_none_or(|net| net.targets.is_some() || net.folding.is_some()) {
+        return Err(span.error("`sound` needs a workflow net in PNML, without colours"));
     }
     Workflow::of(&names.network).map_err(|fault| {
         let hint = "a workflow net has one source place, one sink place, and every node on a path between them";
@@ -81,7 +81,11 @@ fn sum(places: &[PlaceId]) -> Linear {
     Linear { tokens: places.iter().map(|&place| (place, 1)).collect(), ..Linear::default() }
 }
 
+/// A place of a coloured net counts with all its colours together, and so does a transition.
 fn places(names: &Vocabulary) -> Vec<Named<Vec<PlaceId>>> {
+    if let Some(folding) = names.net.as_ref().and_then(|net| net.folding.as_ref()) {
+        return folding.places.clone();
+    }
     let counters = names.network.counters().iter().zip((0..).map(PlaceId));
     // A parameter of an FSP model is a number, though the network keeps it in a counter.
     let counters = counters.filter(|&(_, place)| names.net.is_some() || names.network.parameter(place).is_none());
@@ -90,6 +94,10 @@ fn places(names: &Vocabulary) -> Vec<Named<Vec<PlaceId>>> {
 
 /// The events that properties can see, by name.
 fn actions(names: &Vocabulary) -> Vec<Named<EventSet>> {
+    if let Some(folding) = names.net.as_ref().and_then(|net| net.folding.as_ref()) {
+        let action = |one: &Named<Vec<_>>| Named { name: one.name.clone(), item: one.item.iter().copied().collect() };
+        return folding.transitions.iter().map(action).collect();
+    }
     let network = &names.network;
     let visible = network.event_ids().filter(|&event| !network.event(event).internal);
     let by_name = visible.into_group_map_by(|&event| &network.event(event).name);

@@ -100,9 +100,11 @@ impl Vocabulary {
             Node::Transition(event) => Either::Left((name, event)),
             Node::Place(place) => Either::Right((name, place)),
         });
-        let own_places = network.counters().iter().map(|counter| &counter.name).zip((0..).map(PlaceId));
+        let shown = if net.hides_own_names { 0 } else { usize::MAX };
+        let own_places = network.counters().iter().map(|counter| &counter.name).zip((0..).map(PlaceId)).take(shown);
+        let own_events = network.events().iter().map(|event| &event.name).zip(network.event_ids()).take(shown);
         Self {
-            events: index(network.events().iter().map(|event| &event.name).zip(network.event_ids()), &events, labels),
+            events: index(own_events, &events, labels),
             hidden: Index(Vec::new()),
             merged_hidden: false,
             program: None,

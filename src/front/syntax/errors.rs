@@ -11,8 +11,8 @@ const DECLARATIONS: &str = "const range set property counter check bound lemma d
 /// Words that begin a declaration only in MTSA.
 const MTSA: &str = "ltl_property controller controllerSpec checkCompatibility optimistic pessimistic abstract clousure \
                     component probabilistic mdp starenv plant def eTS uTS distribution updatingController";
-const PROPERTIES: &str =
-    "deadlock_free error_free always possibly finally from never infinitely eventually ltl ctl progress max min";
+const PROPERTIES: &str = "deadlock_free error_free sound one_safe quasi_live live has_stable_place \
+    always possibly finally from never infinitely eventually ltl ctl progress max min";
 
 pub fn explain(source: &Source, start: Rule, error: &Error<Rule>) -> Diagnostic {
     let (InputLocation::Pos(position) | InputLocation::Span((position, _))) = error.location;

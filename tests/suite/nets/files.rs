@@ -133,7 +133,7 @@ fn what_is_not_supported_is_refused_by_name() {
     let with = |extra: &str| document(&[PLACES, TRANSITIONS, ARCS, extra]);
     for (text, cause) in [
         (with(r#"<arc id="r" source="busy" target="start" type="transport"/>"#), "transport"),
-        (with(r#"<place id="x"><hlinitialMarking/></place>"#), "coloured nets"),
+        (with(r#"<place id="x"><hlinitialMarking/></place>"#), "no <structure>"),
         (plain().replace("<text>2</text>", "<value>Default,2,Red,1</value>"), "coloured nets"),
         (with(r#"<arc id="x" source="busy" target="idle"/>"#), "joins two places"),
         (with(r#"<arc id="x" source="bussy" target="start"/>"#), "`busy`"),

@@ -48,7 +48,7 @@ fn a_workflow_net_is_checked_for_soundness_and_the_fault_is_named() {
             "x",
             "no option to complete: the run is stuck with tokens in `a`; dead transitions: `join` can never fire",
         ),
-        ("split:i>a+o x:a>o", "split x", "improper completion: `o` gets 2 tokens"),
+        ("split:i>a+o x:a>o", "split", "improper completion: `o` is marked with tokens left in `a`"),
         ("x:i>a y:i>b u:a>o v:b>o join:a+b>o", "", "dead transitions: `join` can never fire"),
         (
             "ok:i>o slip:i>a ping:a>b pong:b>a leave:a+b>o",

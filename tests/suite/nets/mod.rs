@@ -1,5 +1,7 @@
 //! Petri nets.
 
+mod benchkit;
+mod coloured;
 mod corpus;
 mod editors;
 pub mod files;
