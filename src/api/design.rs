@@ -5,8 +5,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashSet;
 
-use crate::engine::Budget;
-use crate::engine::{Stopped, explicit};
+use crate::engine::Stopped;
 use crate::front::Question;
 use crate::front::load::{Model, Selection};
 use crate::front::source::{Diagnostic, Source};
@@ -87,7 +86,8 @@ impl Design {
         Ok(self.decide(self.checks_to_decide(questions)?, options))
     }
 
-    /// Counts every reachable state and transition, within the options' time, memory and threads.
+    /// Counts every reachable state and transition, with the options' engine and within their limits.
+    /// Where a loop shows that there are infinitely many, the error is [`Stopped::Unbounded`].
     ///
     /// ```
     /// use quipu::{Design, Options, Selection};
@@ -99,17 +99,9 @@ impl Design {
     /// ```
     pub fn explore(&self, options: &Options) -> Result<Exploration, Stopped> {
         let started = Instant::now();
-        let budget = Budget::alone(options.timeout.saturating_sub(options.spent), options.jobs, options.memory);
-        let census = explicit::explore(self.model.unfolded().map_err(|_| Stopped::Memory)?.counted_network(), &budget)?;
-        Ok(Exploration {
-            model: self.name.clone(),
-            target: self.model.target().into(),
-            states: census.states,
-            transitions: census.transitions,
-            deadlock: census.deadlock,
-            error: census.error,
-            elapsed: options.spent + started.elapsed(),
-        })
+        let network = self.model.unfolded().map_err(|_| Stopped::UnfoldingTooLarge)?.counted_network();
+        let count = portfolio::explore(network, options)?;
+        Ok(Exploration::new(&self.name, self.model.target(), count, options.spent + started.elapsed()))
     }
 
     pub(crate) fn model(&self) -> &Model {

@@ -1,6 +1,7 @@
 //! Decides a list of questions with every strategy that the chosen engine allows.
 
 mod board;
+mod explore;
 mod findings;
 mod options;
 mod plan;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 
 pub use board::Board;
+pub use explore::explore;
 pub use options::{Engine, OnProgress, Options, Progress, Stop};
 use plan::Plan;
 use schedule::Limits;

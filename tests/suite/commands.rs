@@ -86,10 +86,22 @@ fn a_trace_names_its_copies() {
 }
 
 #[test]
+fn explore_counts_past_64_bits_and_sees_that_a_model_is_unbounded() {
+    let scratch = Scratch::with("bits.lts", "P = (a -> b -> P).\n||ALL = forall [i:1..70] p[i]:P.");
+    let (states, transitions) = (1_u128 << 70, 70_u128 << 70);
+    scratch.quipu(&["explore", "bits.lts"]).exits(0).prints(&format!("{states}\ntransitions  {transitions}\n"));
+    scratch.quipu(&["explore", "bits.lts", "--format", "json"]).exits(0).prints(&format!("\"states\":{states},"));
+    scratch.quipu(&["explore", "bits.lts", "--engine", "flow"]).exits(2).says("auto, reach, symbolic");
+    scratch.write("heap.lts", "P = (a -> b -> P).\ncounter Heap = 0 up a\n||ALL = (P || Heap).");
+    let row = scratch.quipu(&["explore", "heap.lts", "--format", "csv"]).exits(0).records().remove(0);
+    assert_eq!([&row["states"], &row["deadlock"]], ["inf", "unknown"]);
+}
+
+#[test]
 fn limits_leave_a_row_for_every_check() {
     let scratch = Scratch::with("vast.lts", VAST);
-    scratch.quipu(&["explore", "vast.lts", "--timeout", "0.05"]).exits(3).says("--timeout");
-    scratch.quipu(&["explore", "vast.lts", "--memory", "40"]).exits(3).says("--memory");
+    scratch.quipu(&["explore", "vast.lts", "--engine", "reach", "--timeout", "0.05"]).exits(3).says("--timeout");
+    scratch.quipu(&["explore", "vast.lts", "--engine", "reach", "--memory", "40"]).exits(3).says("--memory");
     scratch
         .write("slow.lts", "P = (a -> b -> P).\n||ALL = forall [i:1..400000] p[i]:P.\ncheck Few = always count(p) < 9");
     let rows = scratch.quipu(&["check", "slow.lts", "--timeout", "0.001", "--format", "csv"]).exits(3).records();
@@ -104,8 +116,8 @@ fn many_checks_fit_a_small_address_space() {
     let scratch = Scratch::with("door.lts", DOOR);
     scratch.shell("ulimit -v 262144; quipu check door.lts").exits(1).prints("4 hold, 1 violated");
     scratch.write("vast.lts", VAST);
-    scratch.shell("ulimit -v 200000; quipu explore vast.lts --memory 9000").exits(3).says("ulimit");
-    scratch.shell("SLURM_MEM_PER_NODE=80 quipu explore vast.lts").exits(3).says("limit of 40 MiB");
+    scratch.shell("ulimit -v 200000; quipu explore vast.lts --engine reach --memory 9000").exits(3).says("ulimit");
+    scratch.shell("SLURM_MEM_PER_NODE=80 quipu explore vast.lts --engine reach").exits(3).says("limit of 40 MiB");
 }
 
 #[test]

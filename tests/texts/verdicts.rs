@@ -89,11 +89,10 @@ pub fn accepted(source: &str, tally: &mut Tally) -> Option<Design> {
     design.ok()
 }
 
-fn compare_counts(design: &Design, reference: &Reference) -> Result<(), String> {
+fn compare_counts(design: &Design, reference: &Reference, engine: Engine) -> Result<(), String> {
     let graph = &reference.graphs[0];
-    let found = design
-        .explore(&options(Engine::Reach, Duration::from_secs(60)))
-        .map_err(|why| format!("explore stopped: {why}"))?;
+    let found =
+        design.explore(&options(engine, Duration::from_secs(60))).map_err(|why| format!("explore stopped: {why}"))?;
     let states = graph
         .vertices
         .iter()
@@ -120,7 +119,9 @@ fn compare(text: &Text, engines: &[Engine], tally: &mut Tally) -> Result<(), Fai
         tally.add("with ten states or more");
     }
     if reference.is_exhaustive() {
-        compare_counts(&design, &reference)
+        [Engine::Reach, Engine::Symbolic]
+            .into_iter()
+            .try_for_each(|engine| compare_counts(&design, &reference, engine))
             .map_err(|why| Failure { engine: engines[0], message: format!("{why}\n{source}") })?;
     }
     let expected = text

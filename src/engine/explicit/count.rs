@@ -4,24 +4,8 @@ use std::sync::Arc;
 
 use super::bfs::{Bfs, Successors};
 use super::space::{PackedNetwork, ROOT};
-use crate::engine::{Budget, Meter, Stopped};
+use crate::engine::{Budget, Meter, StateCount, Stopped};
 use crate::model::{Condition, Linear, Network, PlaceId, Valuation};
-
-/// The size of a state graph, counted as LTSA does and, for a net, as the contest does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct StateCount {
-    /// ERROR is not a state, and processes that have all terminated are in one state.
-    pub states: u64,
-    /// One for each way in which an event can happen in a state, those to ERROR included.
-    pub transitions: u64,
-    /// Whether a run gets stuck other than at proper termination.
-    pub deadlock: bool,
-    /// Whether a run reaches ERROR.
-    pub error: bool,
-    /// The most tokens in one place and in one state. Local states count as places.
-    pub most_in_place: i64,
-    pub most_in_marking: i128,
-}
 
 /// Visits every reachable state, with no reduction.
 pub fn explore(network: &Network, budget: &Budget) -> Result<StateCount, Stopped> {
@@ -47,11 +31,11 @@ pub fn explore(network: &Network, budget: &Budget) -> Result<StateCount, Stopped
     let merged = if network.automata().is_empty() { 0 } else { terminated.saturating_sub(1) };
     let singles = network.automata().iter().filter(|automaton| automaton.is_single()).count();
     Ok(StateCount {
-        states: (bfs.expanded() - merged) as u64,
-        transitions: bfs.totals.transitions,
+        states: (bfs.expanded() - merged).into(),
+        transitions: bfs.totals.transitions.into(),
         deadlock: deadlocked > 0,
         error: bfs.totals.failures > 0,
-        most_in_place: records.in_place.max((singles > 0).into()),
+        most_in_place: records.in_place.max((singles > 0).into()).into(),
         most_in_marking: records.in_marking + singles as i128,
     })
 }

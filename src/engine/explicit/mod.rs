@@ -25,7 +25,7 @@ mod termination;
 #[cfg(test)]
 mod tests;
 
-pub use count::{StateCount, explore};
+pub use count::explore;
 pub use shortest::shortest;
 pub use strategy::{DirectedSearch, Search};
 

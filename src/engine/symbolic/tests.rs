@@ -73,7 +73,7 @@ fn agrees(check: &Check) -> Result<(), TestCaseError> {
 
 fn counts_agree(network: Network) -> Result<(), TestCaseError> {
     let expected = explicit::explore(&network, &Budget::alone(Duration::from_secs(3600), 1, 8 << 30)).unwrap();
-    prop_assert_eq!(format!("{:?}", counted(&Arc::new(network)).unwrap()), format!("{expected:?}"));
+    prop_assert_eq!(counted(&Arc::new(network)), Ok(expected));
     Ok(())
 }
 

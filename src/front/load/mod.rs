@@ -38,7 +38,7 @@ pub struct Selection {
 pub struct Model {
     target: String,
     network: Arc<Network>,
-    hidden: Option<Network>,
+    hidden: Option<Arc<Network>>,
     warnings: Vec<Diagnostic>,
     statements: Vec<Statement>,
     net: Option<Arc<Net>>,
@@ -86,7 +86,7 @@ impl Model {
         let symbols = Symbols::new(&statements, &mut Environment::new(&mut scope))?;
         let mut target = compile(&program, Detail::default(), &symbols, &mut scope)?;
         defines::refuse_unknown(&selection.defines, &target.parameters, &scope)?;
-        let (name, hidden) = (target.name.clone(), target.hidden.take());
+        let (name, hidden) = (target.name.clone(), target.hidden.take().map(Arc::new));
         let vocabulary = Vocabulary::of_processes(program, target);
         let (network, vocabulary) = (vocabulary.network.clone(), Some(vocabulary));
         let warnings = std::mem::take(&mut scope.warnings);
@@ -131,7 +131,7 @@ impl Model {
     }
 
     /// The network whose transitions LTSA counts: a target that is one process has its own hiding applied.
-    pub fn counted_network(&self) -> &Network {
+    pub fn counted_network(&self) -> &Arc<Network> {
         self.hidden.as_ref().unwrap_or(self.network())
     }
 

@@ -22,4 +22,5 @@ pub use answer::{Answer, Report};
 pub use conformance::{Case, CaseStatus, Conformance, Misfit};
 pub use coverage::{Coverage, Goal, GoalStatus};
 pub use exploration::Exploration;
+pub(crate) use exploration::Size;
 pub use format::Format;

@@ -12,13 +12,13 @@ use proptest::prelude::*;
 use super::bfs::{Bfs, Successors};
 use super::ctl::Local;
 use super::directed::{Directed, Direction};
+use super::explore;
 use super::graph::Graph;
 use super::instance::{Instance, Task};
 use super::ltl::OnTheFly;
 use super::space::{PackedNetwork, Space};
 use super::stubborn::Dependencies;
-use super::{StateCount, explore};
-use crate::engine::{Budget, Goal, Ledger, Meter, Outcome, Value, Verdict};
+use crate::engine::{Budget, Goal, Ledger, Meter, Outcome, StateCount, Value, Verdict};
 use crate::model::trace::{Witness, replay};
 use crate::model::{
     Automaton, Check, Condition, Counter, Ctl, Effect, Event, EventId, EventSet, Fairness, Interval, Linear, LocalArc,
@@ -211,11 +211,11 @@ proptest! {
         let failed = points.iter().filter(|at| at.failed()).count();
         let sound = points.iter().filter(|at| !at.failed()).map(|at| &at.marking.tokens);
         let expected = StateCount {
-            states: (points.len() - failed - stuck(true).saturating_sub(1)) as u64,
-            transitions: oracle.graph.edges.iter().map(Vec::len).sum::<usize>() as u64,
+            states: (points.len() - failed - stuck(true).saturating_sub(1)).into(),
+            transitions: oracle.graph.edges.iter().map(Vec::len).sum::<usize>().into(),
             deadlock: stuck(false) > 0,
             error: failed > 0,
-            most_in_place: sound.clone().flatten().copied().max().unwrap_or(0),
+            most_in_place: sound.clone().flatten().copied().max().unwrap_or(0).into(),
             most_in_marking: sound.map(|tokens| tokens.iter().sum::<i64>().into()).max().unwrap_or(0),
         };
         prop_assert_eq!(explore(&network, &ample()), Ok(expected));
