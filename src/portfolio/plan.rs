@@ -7,7 +7,7 @@ use super::schedule::{Task, Team};
 use super::{Board, Engine, Options};
 use crate::engine::{
     Budget, Context, FactBase, Fit, Ledger, Means, OnStates, Outcome, Portfolio, Strategy, backward, explicit, flow,
-    formulas, global, instances, reduce, walk,
+    formulas, global, induction, instances, reduce, symbolic, walk,
 };
 use crate::model::{Check, Query};
 
@@ -30,7 +30,12 @@ fn strategies(options: &Options) -> Vec<Entry> {
         Entry::new(formulas::Simplification, Flow).weight(1),
         Entry::new(OnStates(explicit::Search), Reach).weight(2).delay(4).answers(Means::Search),
         Entry::new(OnStates(reduce::ReducedSearch), Reach).weight(2).delay(4),
+        Entry::new(OnStates(explicit::DirectedSearch), Reach).weight(2).delay(4),
         Entry::new(OnStates(backward::Backward), Reach).weight(2).delay(2),
+        Entry::new(symbolic::Symbolic, Engine::Symbolic).weight(3).delay(8),
+        Entry::new(induction::Induction::Guessing, Engine::Induction).weight(4).delay(4),
+        Entry::new(induction::Induction::Unrolling, Engine::Induction).weight(1).delay(8),
+        Entry::new(induction::Induction::Pdr, Engine::Induction).weight(1).delay(8),
         Entry::new(global::GlobalProperties, Auto).weight(4),
         Entry::new(instances::Instances, Auto).weight(1).delay(4),
     ]
