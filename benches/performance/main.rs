@@ -5,9 +5,6 @@
 mod contest;
 mod families;
 mod growth;
-#[path = "../../src/testing/random.rs"]
-#[expect(dead_code, reason = "the tests use the rest")]
-mod random;
 mod refinements;
 mod spin;
 mod timing;
@@ -52,7 +49,7 @@ fn main() -> Fallible<()> {
             Section::Spin => spin::tables(),
             Section::Growth => growth::table(),
             Section::Families => families::table(),
-            Section::Refinements => Ok(refinements::table()),
+            Section::Refinements => refinements::table(),
             Section::Contest => contest::tables(&arguments.contest),
         }?;
         println!("{text}");

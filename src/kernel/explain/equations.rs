@@ -14,6 +14,7 @@ use super::words::{Words, list, sum};
 use crate::kernel::encode::{Encoding, Incidence};
 use crate::kernel::ilp::{Meaning, RowId};
 use crate::kernel::proof::Combination;
+use crate::model::EventId;
 
 /// Weights for the balance rows of places and the synchronisation rows of choices.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -25,6 +26,8 @@ pub struct Weighting {
 pub struct Equations {
     /// The program of all finite runs.
     whole: Encoding,
+    /// The events that are not the first of their action.
+    variants: Vec<EventId>,
     seen: FxHashSet<Weighting>,
     shown: Vec<Combination>,
     /// The places whose equations are used in a form that would tell a designer nothing.
@@ -34,7 +37,9 @@ pub struct Equations {
 impl Equations {
     pub fn new(incidence: Arc<Incidence>) -> Self {
         let (seen, shown, summarised) = Default::default();
-        Self { whole: Encoding::of_runs(incidence), seen, shown, summarised }
+        let variants =
+            incidence.network.event_ids().filter(|&event| incidence.network.action(event) != event).collect();
+        Self { whole: Encoding::of_runs(incidence), variants, seen, shown, summarised }
     }
 
     pub fn add(&mut self, weighting: Weighting, shows_counts: bool) {
@@ -54,11 +59,13 @@ impl Equations {
             let own = weighting.places.iter().filter(|&&(other, _)| other == place.0 && is_changed);
             rows.extend(own.map(|&(_, weight)| (RowId::new(index), weight.saturating_neg())));
         }
-        let Some(sum) = Combination::new(program, &rows) else { return };
-        let is_raw = sum.terms.iter().any(|(var, _)| match program.columns[var.index()].meaning {
-            Meaning::Flow { flow, .. } => !shows_counts || flow as usize >= incidence.event_count(),
-            _ => false,
-        });
+        let Some(mut sum) = Combination::new(program, &rows) else { return };
+        let counts_whole_actions = merge_variants(&mut sum, &self.whole, &self.variants);
+        let is_raw = !counts_whole_actions
+            || sum.terms.iter().any(|(var, _)| match program.columns[var.index()].meaning {
+                Meaning::Flow { flow, .. } => !shows_counts || flow as usize >= incidence.event_count(),
+                _ => false,
+            });
         if is_raw {
             self.summarised.extend(weighting.places.iter().map(|&(place, _)| place as usize));
         } else if !sum.terms.is_empty() && !self.is_size(&sum) {
@@ -111,4 +118,16 @@ impl Equations {
         };
         format!("{} = {}", side(left, unit, 0), side(right, -unit, equation.rhs / unit))
     }
+}
+
+/// Leaves one count for each action. Says whether that is right: all its variants had the same weight.
+fn merge_variants(sum: &mut Combination, whole: &Encoding, variants: &[EventId]) -> bool {
+    let (network, flows) = (&whole.incidence.network, &whole.segments[0].flows);
+    let weight = |event: EventId| {
+        let position = sum.terms.binary_search_by_key(&flows[event.index()], |&(var, _)| var);
+        position.map_or(0, |found| sum.terms[found].1)
+    };
+    let is_right = variants.iter().all(|&event| weight(event) == weight(network.action(event)));
+    sum.terms.retain(|(var, _)| variants.binary_search_by_key(var, |event| flows[event.index()]).is_err());
+    is_right
 }

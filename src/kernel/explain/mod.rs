@@ -18,7 +18,7 @@ use self::equations::{Equations, Weighting};
 use super::encode::{Case, Encoding, Incidence, Occurrence};
 use super::ilp::{ClauseId, Origin, RowId};
 use super::proof::{Argument, Certificate, Constraint, Multipliers, Proof, ProofStep};
-use crate::model::{Check, Condition};
+use crate::model::Check;
 
 /// An explanation has no more lines than this.
 const MOST_LINES: usize = 20;
@@ -29,9 +29,7 @@ pub fn explain(certificate: &Certificate, check: &Check) -> Vec<String> {
     let mut lines = Vec::new();
     let mut equations = Equations::new(Arc::clone(&plain));
     for (case, proof) in certificate.claims(check).iter().flat_map(|claims| &claims.cases) {
-        if let Ok(encoding) = proof.encoding(&plain, case) {
-            explain_case(encoding, case, proof, &mut lines, &mut equations);
-        }
+        explain_proof(&plain, case, proof, &mut lines, &mut equations);
     }
     lines.extend(equations.lines());
     let mut lines = fold_lines(lines.into_iter().unique().collect());
@@ -45,21 +43,24 @@ pub fn explain(certificate: &Certificate, check: &Check) -> Vec<String> {
     lines
 }
 
-fn explain_case(
-    mut encoding: Encoding,
+fn explain_proof(
+    plain: &Arc<Incidence>,
     case: &Case,
     proof: &Proof,
     lines: &mut Vec<String>,
     equations: &mut Equations,
 ) {
+    let Ok(mut encoding) = proof.encoding(plain, case) else { return };
     let incidence = Arc::clone(&encoding.incidence);
     let words = Words::new(&incidence);
     for lemma in &proof.lemmas {
-        let conjuncts = match lemma.condition.condition(&incidence.network) {
-            Ok(Condition::All(parts)) => parts,
-            whole => whole.into_iter().collect(),
-        };
-        lines.extend(conjuncts.iter().map(|part| format!("{}, by a lemma", words.condition(part))));
+        let Ok(condition) = lemma.condition.condition(&incidence.network) else { continue };
+        if case.scenario.as_reaching() != Some(&!condition.clone()) {
+            lines.extend(words.conjuncts(&condition).into_iter().map(|part| format!("{part}, by a lemma")));
+        } else if let [own] = &lemma.cases[..] {
+            // The check is this lemma, which was proved on behalf of another.
+            return explain_proof(plain, case, own, lines, equations);
+        }
     }
     for product in &incidence.products {
         let members = product.members.iter().map(|member| words.process(member.index())).join(" and ");
@@ -68,8 +69,13 @@ fn explain_case(
     for cut in &proof.cuts {
         let at = if cut.at == Occurrence::First { "first" } else { "last" };
         let events = cut.events.clone().listed().iter().map(|event| event.index()).collect_vec();
-        let step = if events.is_empty() { "step".into() } else { words.flows(events) };
-        lines.push(format!("the proof looks at the state just before a {at} {step}"));
+        lines.push(match events[..] {
+            [] if case.may_be_shortest() => {
+                "a shortest counterexample would have to become one in its last step".into()
+            }
+            [] => format!("the proof looks at the {at} step of a part of the run"),
+            _ => format!("the proof looks at the states on both sides of a {at} {}", words.flows(events)),
+        });
     }
 
     let (mut derivations, mut lemmas) = (FxHashMap::default(), Vec::new());

@@ -20,6 +20,8 @@ pub struct Words<'a> {
     states: HashMap<&'a String, usize>,
     /// By automaton, whether it is one of several alike. Then all its states are shown with its name.
     is_alike: Vec<bool>,
+    /// The first event of each action with a name.
+    actions: HashMap<&'a String, Vec<EventId>>,
 }
 
 impl<'a> Words<'a> {
@@ -29,12 +31,14 @@ impl<'a> Words<'a> {
             |name: &'a str| name.split_once(':').filter(|(_, rest)| !rest.contains(':')).map_or(name, |(own, _)| own);
         let labels = automata.iter().map(|automaton| label(&automaton.name)).counts();
         let short = |name: &'a str| if labels[label(name)] == 1 { label(name) } else { name };
+        let actions = incidence.network.event_ids().filter(|&event| incidence.network.action(event) == event);
         let states = automata.iter().flat_map(|automaton| automaton.states.iter()).counts();
         Self {
             incidence,
             processes: automata.iter().map(|automaton| short(&automaton.name)).collect(),
             is_alike: automata.iter().map(|automaton| states[&automaton.states[0]] > 1).collect(),
             states,
+            actions: actions.map(|event| (&incidence.network.event(event).name, event)).into_group_map(),
         }
     }
 
@@ -81,10 +85,21 @@ impl<'a> Words<'a> {
         }
     }
 
+    /// An event's name, with the process that takes it if another action has the same.
+    fn event(&self, event: EventId) -> String {
+        let network = &self.incidence.network;
+        let name = &network.event(event).name;
+        let participants = |event| network.participants(event).iter().map(|participant| participant.automaton);
+        let namesake = self.actions[name].iter().find(|&&other| other != network.action(event));
+        match namesake.and_then(|&other| participants(event).find(|own| !participants(other).contains(own))) {
+            Some(taker) => format!("{name} by {}", self.process(taker.index())),
+            None => name.clone(),
+        }
+    }
+
     fn flow(&self, flow: usize) -> String {
-        let name = |event| &self.incidence.network.event(event).name;
         let class = match self.incidence.kind(flow) {
-            FlowKind::Event(event) | FlowKind::Transfer(event, _) => return name(event).clone(),
+            FlowKind::Event(event) | FlowKind::Transfer(event, _) => return self.event(event),
             FlowKind::Arc(class) => &self.incidence.classes[class],
         };
         let Move { from, to } = class.moves[flow - class.flows.start];
@@ -104,16 +119,35 @@ impl<'a> Words<'a> {
         }
     }
 
+    /// The parts of a conjunction, with two opposite comparisons as one equation.
+    pub fn conjuncts(&self, condition: &Condition) -> Vec<String> {
+        let parts = if let Condition::All(parts) = condition { &parts[..] } else { std::slice::from_ref(condition) };
+        let mut texts = Vec::new();
+        for (position, part) in parts.iter().enumerate() {
+            let opposite =
+                |sum: &Linear| parts.iter().position(|other| *other == Condition::NonNegative(sum.negated()));
+            match part {
+                Condition::NonNegative(sum) if let Some(other) = opposite(sum) => {
+                    if position < other {
+                        texts.push(self.comparison(sum).replace(" >= ", " == ").replace(" <= ", " == "));
+                    }
+                }
+                _ => texts.push(self.condition(part)),
+            }
+        }
+        texts
+    }
+
     pub fn condition(&self, condition: &Condition) -> String {
-        let each = |parts: &[Condition], between| parts.iter().map(|part| self.condition(part)).join(between);
+        let bracketed = |text: String| if text.contains(" || ") { format!("({text})") } else { text };
         match condition {
             Condition::NonNegative(sum) => self.comparison(sum),
             Condition::Enabled(events) => format!("enabled({})", self.flows(events.iter().map(EventId::index))),
             Condition::Stuck => "no event is enabled".into(),
             Condition::Failed => "the run has failed".into(),
             Condition::Not(inner) => format!("!({})", self.condition(inner)),
-            Condition::All(parts) => each(parts, " && "),
-            Condition::Any(parts) => format!("({})", each(parts, " || ")),
+            Condition::All(_) => self.conjuncts(condition).into_iter().map(bracketed).join(" && "),
+            Condition::Any(parts) => parts.iter().map(|part| self.condition(part)).join(" || "),
         }
     }
 
@@ -128,7 +162,12 @@ impl<'a> Words<'a> {
             counts.iter().map(|&(event, weight)| (weight.into(), format!("count({})", self.flow(event.index())))),
         );
         let (left, right) = if moving.is_empty() { (fixed, moving) } else { (moving, fixed) };
-        let (sign, relation) = if left.iter().all(|&(weight, _)| weight < 0) { (-1, "<=") } else { (1, ">=") };
+        let sign = if left.iter().all(|&(weight, _)| weight < 0) { -1 } else { 1 };
+        let relation = match sign {
+            1 => ">=",
+            _ if right.is_empty() && *constant == 0 => "==",
+            _ => "<=",
+        };
         let side = |terms: Vec<(i128, String)>, sign: i128, constant| {
             sum(terms.into_iter().map(|(weight, name)| (sign * weight, name)), constant)
         };

@@ -74,3 +74,15 @@ fn the_flow_engine_decides_most_of_the_corpus_and_contradicts_nothing() {
     println!("{}", open.join("\n"));
     assert!(100 * open.len() <= 5 * 2 * rows.len());
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn every_threshold_automaton_is_decided_for_all_parameter_values() {
+    let rows = records(&std::fs::read_to_string(project("../shared/corpus/thresholds/expected.csv")).unwrap());
+    for row in &rows {
+        let file = format!("../shared/corpus/thresholds/{}", row["model"]);
+        let found = quipu(&["check", &file, "--only", &row["check"], "--engine", "flow", "--format", "csv"]).records();
+        assert_eq!(found[0]["verdict"], row["verdict"], "{row:?}");
+        assert!(row["verdict"] == "violated" || found[0]["evidence"] == "certificate", "{row:?}");
+    }
+}

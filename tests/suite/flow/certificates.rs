@@ -182,3 +182,17 @@ fn a_proof_is_explained_in_the_models_names() {
         quipu(&["check", "cases/token_ring.lts", "-D", "N=30", "-p", "error_free", "--engine", "flow", "--explain"]);
     assert!(ring.exits(0).prints("forall [i:").prints("sum [k:").stdout.len() < 1000);
 }
+
+#[test]
+fn proofs_for_all_parameter_values_are_saved_explained_and_fail_on_a_faulty_model() {
+    let expected =
+        [("votes", "Agreement", "reject happens only when"), ("owner", "Alone", "a shortest counterexample")];
+    for (model, check, explanation) in expected {
+        let model = project(&format!("tests/fixtures/certificates-2/{model}.lts")).display().to_string();
+        let (scratch, arguments) = (Scratch::default(), ["check", &model, "--only", check, "--engine", "flow"]);
+        scratch.quipu(&[&arguments[..], &["--explain", "--certificates", "out"]].concat()).exits(0).prints(explanation);
+        verify(&scratch, &model, &saved(&scratch, "out"), &[]).exits(0);
+        verify(&scratch, &model, &saved(&scratch, "out"), &["-D", "SLACK=1"]).exits(1);
+        scratch.quipu(&[&arguments[..], &["-D", "SLACK=1"]].concat()).exits(1);
+    }
+}

@@ -52,6 +52,7 @@ impl Refinement {
 
 /// How the flow engine works.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Settings {
     /// The refinements to do without.
     pub without: Vec<Refinement>,

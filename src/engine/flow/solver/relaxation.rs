@@ -47,6 +47,8 @@ pub struct Relaxation {
     /// The variable of each column.
     columns: Vec<Var>,
     positions: Vec<Option<usize>>,
+    /// By variable, its value in the run without steps.
+    at_rest: Vec<f64>,
     rows: Vec<Constraint>,
     rows_seen: usize,
     /// The clauses whose implied rows are still to be added.
@@ -57,8 +59,18 @@ pub struct Relaxation {
 
 impl Relaxation {
     pub fn new(row_set: RowSet) -> Self {
-        let (columns, positions, rows) = Default::default();
-        Self { row_set, lp: None, columns, positions, rows, rows_seen: 0, new_clauses: 0..0, time: Duration::ZERO }
+        let (columns, positions, at_rest, rows) = Default::default();
+        Self {
+            row_set,
+            lp: None,
+            columns,
+            positions,
+            at_rest,
+            rows,
+            rows_seen: 0,
+            new_clauses: 0..0,
+            time: Duration::ZERO,
+        }
     }
 
     /// From now on it also holds what the program's first clauses imply.
@@ -82,7 +94,7 @@ impl Relaxation {
     ) -> Relaxed {
         self.take_new_rows(program, bounds);
         if let Some(lp) = &mut self.lp {
-            lp.update(self.columns.iter().map(|&var| column(program, bounds, var, raised)));
+            lp.update(self.columns.iter().map(|&var| column(program, bounds, &self.at_rest, var, raised)));
         }
         for _ in 0..2 {
             let started = budget.used();
@@ -112,6 +124,13 @@ impl Relaxation {
 
     fn take_new_rows(&mut self, program: &Program, bounds: &Propagator) {
         self.positions.resize(program.columns.len(), None);
+        let new_columns = &program.columns[self.at_rest.len()..];
+        self.at_rest.extend(new_columns.iter().map(|column| column.lower.unwrap_or(0) as f64));
+        for row in &program.rows[self.rows_seen..] {
+            let Some(&(defined, sign)) = row.terms.iter().find(|&&(var, _)| row.defines == Some(var)) else { continue };
+            let activity: f64 = row.terms.iter().map(|&(var, weight)| weight as f64 * self.at_rest[var.index()]).sum();
+            self.at_rest[defined.index()] += (row.rhs as f64 - activity) / sign as f64;
+        }
         let known_columns = self.columns.len();
         let mut rows = Vec::new();
         let clauses = self.new_clauses.by_ref().map(ClauseId::new);
@@ -127,8 +146,10 @@ impl Relaxation {
             }
         }
         self.rows_seen = program.rows.len();
-        let columns: Vec<_> =
-            self.columns[known_columns..].iter().map(|&var| column(program, bounds, var, None)).collect();
+        let columns: Vec<_> = self.columns[known_columns..]
+            .iter()
+            .map(|&var| column(program, bounds, &self.at_rest, var, None))
+            .collect();
         match &mut self.lp {
             Some(lp) => lp.extend(columns, rows),
             None if known_columns == 0 && !rows.is_empty() => self.lp = Lp::new(columns, rows),
@@ -198,7 +219,7 @@ fn range(bounds: &Propagator, var: Var) -> (f64, f64) {
     (lower(View::of(var)), -lower(-View::of(var)))
 }
 
-fn column(program: &Program, bounds: &Propagator, var: Var, raised: Option<View>) -> LpColumn {
+fn column(program: &Program, bounds: &Propagator, at_rest: &[f64], var: Var, raised: Option<View>) -> LpColumn {
     let (lower, upper) = range(bounds, var);
     let cost = match (raised, program.columns[var.index()].meaning) {
         (Some(view), _) if view == View::of(var) => -1.0,
@@ -206,5 +227,5 @@ fn column(program: &Program, bounds: &Propagator, var: Var, raised: Option<View>
         (None, Meaning::Flow { .. } | Meaning::Tokens { point: 0, .. }) => 1.0,
         _ => 0.0,
     };
-    LpColumn { lower, upper, cost }
+    LpColumn { lower, upper, cost, at_rest: at_rest[var.index()] }
 }

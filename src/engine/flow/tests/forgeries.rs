@@ -12,6 +12,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{check_of, decide};
+use crate::model::{Check, Network};
 use crate::testing::random::{edges, mutations, seeded};
 
 /// Variables 0, 1 and 2 are x in 0..2, y from 0 up and z with no bounds. The rows are `x <= 5`,
@@ -151,6 +152,28 @@ fn a_true_proof_does_not_stretch_to_a_lower_ceiling_or_the_opposite_constant() {
         let forgery =
             json!({"ceiling": null, "cases": [], "constants": [{"condition": 0, "truth": truth, "cases": cases}]});
         assert!(verify(&serde_json::from_value(forgery).unwrap(), &formula).is_err());
+    }
+}
+
+/// After `drain` the counter is 0, although the event needs 1 and its own effect changes nothing.
+#[test]
+fn no_lemma_reads_a_guard_backwards_through_a_transfer() {
+    let check =
+        check_of("counter C = 1 down drain reset flush P = (drain -> P | flush -> P). ||S = (P || C).", "never drain");
+    let (mut events, network) = (check.network.events().to_vec(), &check.network);
+    let flush = events.iter().position(|event| event.name == "flush").unwrap();
+    events[1 - flush].effects[0].change = 0;
+    events[1 - flush].transfers = events[flush].transfers.clone();
+    let network = Network::new(events, network.automata().to_vec(), network.counters().to_vec());
+    let check = Check::new(network.into(), check.query);
+    let lemmas = [
+        json!({"fence": {"segment": 1, "direction": "backwards", "posts": [{"at_most": [0, 0]}], "unused": [2, 3]}}),
+        json!({"supply": {"segment": 1, "direction": "backwards", "place": 0, "needed": 1}}),
+    ];
+    for lemma in lemmas {
+        let forgery = json!({"ceiling": null, "cases": [{"windows": [], "cuts": [], "steps": [{"lemma": lemma}]}]});
+        let found = verify(&serde_json::from_value(forgery).unwrap(), &check).unwrap_err().0;
+        assert!(found.contains("both transfers and tests"), "{found}");
     }
 }
 

@@ -3,6 +3,7 @@
 mod agreement;
 mod features;
 mod forgeries;
+mod refinements;
 
 use std::time::Duration;
 
@@ -16,8 +17,12 @@ use crate::{Design, Questions, Selection};
 const TIME: Duration = Duration::from_millis(400);
 
 fn decide(check: &Check, settings: Settings) -> Outcome {
+    decide_within(TIME, check, settings)
+}
+
+fn decide_within(time: Duration, check: &Check, settings: Settings) -> Outcome {
     let board = Board::new(vec![check.clone()], 1);
-    Prover::new(settings).decide(&Facts::new(check.network.clone()), &board, 0, &Budget::alone(TIME, 1, 2 << 30));
+    Prover::new(settings).decide(&Facts::new(check.network.clone()), &board, 0, &Budget::alone(time, 1, 2 << 30));
     board.outcome(0, None)
 }
 

@@ -7,6 +7,8 @@ pub struct LpColumn {
     pub lower: f64,
     pub upper: f64,
     pub cost: f64,
+    /// Its value in the run without steps, which satisfies all rows but a few.
+    pub at_rest: f64,
 }
 
 #[derive(Clone, Debug)]

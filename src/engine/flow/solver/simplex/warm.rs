@@ -91,18 +91,19 @@ impl Lp {
     }
 
     /// Presolve gives no ray, but it gives the duals of an optimum. So one more column makes up for all
-    /// that some point lacks, and the duals of its least value are a ray.
+    /// that the run without steps lacks, and the duals of its least value are a ray. That column is short,
+    /// which leaves presolve free to work on the other rows.
     fn presolved_ray(&self, iterations: usize, budget: &Budget) -> LpStatus {
         let mut columns: Vec<_> = self.columns.iter().map(|&column| LpColumn { cost: 0.0, ..column }).collect();
         let mut rows = self.rows.clone();
         for row in &mut rows {
-            let value = |column: usize| columns[column].lower.max(0.0).min(columns[column].upper);
+            let value = |column: usize| columns[column].at_rest.max(columns[column].lower).min(columns[column].upper);
             let lack = row.rhs - row.terms.iter().map(|&(column, weight)| weight * value(column)).sum::<f64>();
             if lack < 0.0 || (lack > 0.0 && row.is_equation) {
                 row.terms.push((columns.len(), lack));
             }
         }
-        columns.push(LpColumn { lower: 0.0, upper: f64::INFINITY, cost: 1.0 });
+        columns.push(LpColumn { lower: 0.0, upper: f64::INFINITY, cost: 1.0, at_rest: 0.0 });
         let Some(mut highs) = Highs::new(&columns, &rows) else { return LpStatus::Failed };
         match highs.run(iterations, budget) {
             Some(Status::Optimal) => LpStatus::Infeasible(highs.row_duals()),
