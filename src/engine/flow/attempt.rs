@@ -7,13 +7,13 @@ use rustc_hash::FxHashSet;
 use super::candidate::Candidate;
 use super::invariants::add_invariants;
 use super::reconstruct::{Effort, Impasse, Reconstruction};
-use super::refine::{Refinement, Settings, broken_lemmas, next_cut, prefixes, wider_products};
+use super::refine::{Refinement, Settings, broken_lemmas, never_marked, next_cut, prefixes, wider_products};
 use super::solver::{Solved, Solver};
 use super::statistics::Statistics;
 use crate::engine::{Budget, Facts};
 use crate::kernel::encode::{Case, Cut, Encoding, Incidence};
 use crate::kernel::ilp::{Meaning, Var};
-use crate::kernel::proof::{Lemma, Proof, ProvedLemma};
+use crate::kernel::proof::{Lemma, Proof, ProvedLemma, Siphon};
 use crate::model::trace::Witness;
 
 /// Leaves that the solver may visit before other cases get their turn.
@@ -75,7 +75,7 @@ pub struct Attempt<'a> {
 impl<'a> Attempt<'a> {
     pub fn new(facts: &'a Facts, settings: &'a Settings, case: Case) -> Self {
         let (encoding, solver) = prepare(facts, settings, Arc::clone(facts.incidence()), &case, &[]);
-        Self {
+        let mut attempt = Self {
             case,
             facts,
             settings,
@@ -92,7 +92,15 @@ impl<'a> Attempt<'a> {
             highest: None,
             impasse: None,
             statistics: Statistics::default(),
+        };
+        if settings.uses(Refinement::Guards)
+            && let Some(siphon) = never_marked(facts.incidence())
+        {
+            for segment in 0..attempt.encoding.segments.len() {
+                attempt.add_lemmas(vec![Lemma::Siphon(Siphon { segment, ..siphon.clone() })]);
+            }
         }
+        attempt
     }
 
     pub fn saw_unbounded(&self) -> bool {

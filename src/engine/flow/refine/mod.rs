@@ -10,6 +10,7 @@ mod traps;
 pub use cuts::next_cut;
 pub use guards::prefixes;
 pub use order::wider_products;
+pub use siphons::never_marked;
 
 use super::candidate::Candidate;
 use crate::kernel::proof::Lemma;

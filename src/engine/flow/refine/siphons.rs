@@ -13,6 +13,7 @@ use crate::model::PlaceId;
 /// A search goes on past this many siphons only until they have so many entries for each flow.
 const ENOUGH_SIPHONS: usize = 12;
 const SIZE_PER_FLOW: usize = 32;
+const MANY_DEAD_FLOWS: usize = 50;
 
 /// Which flows may cross a bound.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,6 +72,23 @@ pub fn siphons(candidate: &Candidate, segment: usize, direction: Direction, whic
         }
     }
     lemmas
+}
+
+/// The greatest set of places that start empty and stay so, if it rules out many flows.
+/// Piece by piece, that would take a round for each few of them.
+pub fn never_marked(incidence: &Incidence) -> Option<Siphon> {
+    let (places, flows) = (incidence.place_count(), incidence.flow_count());
+    let mut dropped = FixedBitSet::with_capacity(2 * places);
+    for place in 0..places {
+        dropped.set(2 * place, incidence.initial(place) != Some(0));
+        dropped.insert(2 * place + 1);
+    }
+    let (direction, usable) = (Direction::Forwards, (0..flows).collect());
+    let mut greatest = Greatest { incidence, direction, entry: vec![0; places], usable, dropped };
+    greatest.shrink();
+    let bounds = (0..places).flat_map(|place| greatest.kept(PlaceId::new(place))).collect();
+    let siphon = Siphon { segment: 0, direction, bounds, unused: Vec::new() };
+    (siphon.blocked(incidence).len() > MANY_DEAD_FLOWS).then_some(siphon)
 }
 
 fn bit(bound: PlaceBound) -> usize {
