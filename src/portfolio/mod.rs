@@ -91,7 +91,7 @@ fn decide(checks: Vec<Check>, plan: &Arc<Plan>, options: &Options, time: Duratio
                 outcome.note = "no strategy of this engine could decide it".into();
             }
             if options.engine != Engine::Auto {
-                outcome.note += "; --engine auto tries the other engines too";
+                outcome.note += "; the other engines run under --engine auto";
             }
         }
         outcome

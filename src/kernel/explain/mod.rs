@@ -2,6 +2,7 @@
 
 mod equations;
 mod fold;
+mod invariant;
 mod lemmas;
 mod words;
 
@@ -12,6 +13,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use fold::fold_lines;
+pub use invariant::cube_text;
 pub use words::Words;
 
 use self::equations::{Equations, Weighting};
@@ -29,7 +31,7 @@ pub fn explain(certificate: &Certificate, check: &Check) -> Vec<String> {
     let mut lines = Vec::new();
     let mut equations = Equations::new(Arc::clone(&plain));
     for (case, proof) in certificate.claims(check).iter().flat_map(|claims| &claims.cases) {
-        explain_proof(&plain, case, proof, &mut lines, &mut equations);
+        explain_proof(&plain, case, proof, certificate.ceiling, &mut lines, &mut equations);
     }
     lines.extend(equations.lines());
     let mut lines = fold_lines(lines.into_iter().unique().collect());
@@ -47,9 +49,13 @@ fn explain_proof(
     plain: &Arc<Incidence>,
     case: &Case,
     proof: &Proof,
+    ceiling: Option<i128>,
     lines: &mut Vec<String>,
     equations: &mut Equations,
 ) {
+    if let Some(own) = &proof.invariant {
+        return lines.extend(invariant::lines(own, plain, case, ceiling));
+    }
     let Ok(mut encoding) = proof.encoding(plain, case) else { return };
     let incidence = Arc::clone(&encoding.incidence);
     let words = Words::new(&incidence);
@@ -59,7 +65,7 @@ fn explain_proof(
             lines.extend(words.conjuncts(&condition).into_iter().map(|part| format!("{part}, by a lemma")));
         } else if let [own] = &lemma.cases[..] {
             // The check is this lemma, which was proved on behalf of another.
-            return explain_proof(plain, case, own, lines, equations);
+            return explain_proof(plain, case, own, None, lines, equations);
         }
     }
     for product in &incidence.products {
