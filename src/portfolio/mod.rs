@@ -51,8 +51,8 @@ pub fn run(questions: &[Question], options: &Options) -> Vec<Outcome> {
     }
     if options.prefer_certificates && options.engine == Engine::Auto {
         let time = at_most((started.elapsed() * 4).max(Duration::from_secs(5)));
-        let flow = Plan::new(&Options { engine: Engine::Flow, ..quiet.clone() }, Arc::clone(&plan.facts));
-        certify(questions, &mut outcomes, |checks| decide(checks, &flow, &quiet, time).0);
+        let provers = Plan::of_provers(&quiet, Arc::clone(&plan.facts));
+        certify(questions, &mut outcomes, |checks| decide(checks, &provers, &quiet, time).0);
     }
     // A warning is not worth much of the user's time.
     let time = at_most((started.elapsed() / 2).max(Duration::from_secs(1)));

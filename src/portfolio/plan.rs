@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::schedule::{Task, Team};
 use super::{Board, Engine, Options};
 use crate::engine::{
-    Budget, Context, FactBase, Fit, Ledger, Means, OnStates, Outcome, Portfolio, Strategy, backward, explicit, flow,
-    formulas, global, induction, instances, reduce, symbolic, walk,
+    Budget, Context, FactBase, Fit, Ledger, Means, OnStates, Outcome, Portfolio, Strategy, backward, dataflow,
+    explicit, flow, formulas, global, induction, instances, reduce, symbolic, walk,
 };
 use crate::model::{Check, Query};
 
@@ -34,8 +34,11 @@ fn strategies(options: &Options) -> Vec<Entry> {
         Entry::new(OnStates(backward::Backward), Reach).weight(2).delay(2),
         Entry::new(symbolic::Symbolic, Engine::Symbolic).weight(3).delay(8),
         Entry::new(induction::Induction::Guessing, Engine::Induction).weight(4).delay(4),
+        Entry::new(induction::Induction::ShortGuessing, Engine::Induction).weight(2).delay(16),
         Entry::new(induction::Induction::Unrolling, Engine::Induction).weight(1).delay(8),
         Entry::new(induction::Induction::Pdr, Engine::Induction).weight(1).delay(8),
+        Entry::new(induction::Strengthening, Engine::Induction).weight(1).delay(400),
+        Entry::new(dataflow::Dataflow, Engine::Dataflow),
         Entry::new(global::GlobalProperties, Auto).weight(4),
         Entry::new(instances::Instances, Auto).weight(1).delay(4),
     ]
@@ -84,8 +87,20 @@ impl Plan {
         Arc::new(Self { engine: options.engine, entries: strategies(options), facts })
     }
 
+    /// Only the strategies whose proofs are certificates.
+    pub fn of_provers(options: &Options, facts: Arc<FactBase>) -> Arc<Self> {
+        let mut entries = strategies(options);
+        entries.retain(|entry| matches!(entry.engine, Engine::Flow | Engine::Induction));
+        Arc::new(Self { engine: Engine::Auto, entries, facts })
+    }
+
     fn is_chosen(&self, entry: &Entry) -> bool {
-        [self.engine, entry.engine].contains(&Engine::Auto) || self.engine == entry.engine
+        match (self.engine, entry.engine) {
+            // No measurement has shown that it adds to the others.
+            (Engine::Auto, Engine::Dataflow) => false,
+            (Engine::Auto, _) | (_, Engine::Auto) => true,
+            (chosen, own) => chosen == own,
+        }
     }
 
     /// A team for each chosen strategy. What a strategy lacks for a check is noted on the board.

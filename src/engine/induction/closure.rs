@@ -12,12 +12,17 @@ use rustc_hash::FxHashMap;
 use super::cube::{self, Cube};
 use super::database::{GroupId, Status};
 use super::observations::{Observations, Sighting};
-use super::samples::Origin;
+use super::samples::{Origin, UNKNOWN};
 use super::solver::{Answer, Solver};
 use super::symmetry::Symmetry;
-use crate::engine::{Meter, Stopped};
-use crate::kernel::proof::induction::{Invariant, Literal, System};
+use crate::engine::{Meter, Stopped, states};
+use crate::kernel::proof::induction::{Invariant, Literal, System, TransitionId};
 use crate::model::Network;
+
+/// It gives up after so many doubts.
+const MOST_DOUBTS: usize = 200;
+/// More samples are taken when so many cubes have been pruned, and again at each fourfold.
+const FIRST_PRUNED: usize = 32;
 
 /// Why work on a system ended without an invariant.
 pub enum Halt {
@@ -25,7 +30,7 @@ pub enum Halt {
     Reached(usize),
     /// Arithmetic could neither rule out this cube nor find a state in it.
     Undecided(Cube),
-    /// It has added as many cubes as it was allowed.
+    /// It needs more cubes or longer ones than it was allowed.
     Spent,
     Stopped,
 }
@@ -34,6 +39,14 @@ impl From<Stopped> for Halt {
     fn from(_: Stopped) -> Self {
         Self::Stopped
     }
+}
+
+/// Why a cube cannot be forbidden.
+enum Obstacle {
+    Sample(usize),
+    /// A guess would need too many literals, or has a doubt in it.
+    TooWide,
+    Pruning,
 }
 
 /// What is done about a state that leads into a forbidden cube.
@@ -59,6 +72,9 @@ pub struct Closure<'a> {
     pub added: usize,
     /// The most cubes that it may add.
     allowance: usize,
+    /// The most literals that a guess may have, and the doubts that this has caused.
+    pub width: usize,
+    doubts: usize,
     pub pruned: usize,
     /// The depth of the deepest cube so far.
     pub depth: usize,
@@ -78,6 +94,8 @@ impl<'a> Closure<'a> {
             goal,
             known,
             allowance: usize::MAX,
+            width: usize::MAX,
+            doubts: 0,
             added,
             pruned,
             depth,
@@ -112,7 +130,7 @@ impl<'a> Closure<'a> {
     /// Goes on until there is an invariant, or until it has added so many cubes in all. Now and then
     /// it reports a cube that leads to the goal and is not ruled out yet.
     pub fn run(&mut self, most: usize, report: &mut dyn FnMut(&Self, &[Literal])) -> Result<Invariant, Halt> {
-        let (mut next_report, mut next_walk) = (self.added + 1, 2 * self.pruned + 32);
+        let (mut next_report, mut next_walk) = (self.added + 1, 2 * self.pruned + FIRST_PRUNED);
         self.allowance = most;
         while self.round(&[self.goal])? {
             if self.added >= next_report {
@@ -123,6 +141,7 @@ impl<'a> Closure<'a> {
             }
             if self.mode == Mode::Guess && self.pruned >= next_walk {
                 next_walk *= 4;
+                self.observations.search(&self.solver.system, self.solver.meter)?;
                 self.walk()?;
             }
         }
@@ -191,7 +210,8 @@ impl<'a> Closure<'a> {
     fn check(&mut self, id: GroupId) -> Result<bool, Halt> {
         let mut uses = Vec::new();
         if id == self.goal
-            && let Some(sample) = self.exclude(&[self.solver.system.space.goal()], false, &mut uses)?.flatten()
+            && let Some(Obstacle::Sample(sample)) =
+                self.exclude(&[self.solver.system.space.goal()], false, &mut uses)?
         {
             return Err(Halt::Reached(sample));
         }
@@ -203,12 +223,15 @@ impl<'a> Closure<'a> {
             for transition in cube::entering(&self.solver.system, &cube) {
                 self.solver.meter.tick(cube.len() + self.solver.system.transitions[transition.index()].moves.len())?;
                 let Some(before) = cube::preimage(&mut self.solver.system, &cube, transition) else { continue };
-                if let Some(sample) = self.exclude(&before, true, &mut uses)? {
-                    if let Some(sample) = sample {
-                        self.observations.step(&self.solver.system, sample, transition)?;
+                match self.exclude(&before, true, &mut uses)? {
+                    None => continue,
+                    Some(Obstacle::Sample(sample)) => {
+                        _ = self.observations.step(&self.solver.system, sample, transition)?
                     }
-                    return Ok(false);
+                    Some(Obstacle::TooWide) => self.add_doubt(&cube, transition)?,
+                    Some(Obstacle::Pruning) => {}
                 }
+                return Ok(false);
             }
             // The images of this proof serve for the other cubes, if it uses only whole orbits.
             let database = &self.solver.database;
@@ -222,19 +245,34 @@ impl<'a> Closure<'a> {
         Ok(true)
     }
 
-    /// Forbids cubes until the literals are refuted, and adds what that uses. If it cannot, it returns
-    /// a sample in which they are true, or when pruning perhaps none.
+    /// Keeps later guesses from the part of a cube that the solver's state leads into. The cube may
+    /// well be unreachable, but for a reason that is hard to state, and other guesses may do without it.
+    fn add_doubt(&mut self, cube: &[Literal], transition: TransitionId) -> Result<(), Halt> {
+        let (system, mut after) = (&self.solver.system, self.solver.point.clone());
+        states::apply(system, transition, &mut after, &mut Vec::new())?;
+        let mut part = vec![UNKNOWN; after.len()];
+        for Literal { var, values } in cube {
+            let value = after.get(var.index()).filter(|&&value| values.contains(value)).ok_or(Halt::Spent)?;
+            part[var.index()] = *value;
+        }
+        self.observations.samples.add(&part, Origin::Doubt);
+        self.doubts += 1;
+        if self.doubts < MOST_DOUBTS { Ok(()) } else { Err(Halt::Spent) }
+    }
+
+    /// Forbids cubes until the literals are refuted, and adds what that uses, unless something stands in the way.
     fn exclude(
         &mut self,
         literals: &[Literal],
         splits: bool,
         uses: &mut Vec<GroupId>,
-    ) -> Result<Option<Option<usize>>, Halt> {
+    ) -> Result<Option<Obstacle>, Halt> {
         loop {
             let first_learned = self.solver.database.ids().count();
             let cube = match self.solver.solve(literals, splits)? {
-                Answer::Open(_) if self.mode == Mode::Prune => return Ok(Some(None)),
-                Answer::Open(cube) => cube,
+                Answer::Open(_) if self.mode == Mode::Prune => return Ok(Some(Obstacle::Pruning)),
+                Answer::Open(cube) => Some(cube),
+                Answer::Hard => None,
                 Answer::Refuted(groups) => {
                     uses.extend(groups);
                     return Ok(None);
@@ -244,24 +282,32 @@ impl<'a> Closure<'a> {
                 // A proof that used what was just learned would have to be made again for every image.
                 self.solver.database.ids().skip(first_learned).for_each(|id| _ = self.solver.database.retract(id));
             }
-            if let Some(sample) = self.forbid(cube)? {
-                return Ok(Some(Some(sample)));
+            match cube.map_or(Ok(Some(Obstacle::TooWide)), |cube| self.forbid(cube))? {
+                None => {}
+                Some(Obstacle::TooWide) if !splits => return Err(Halt::Spent),
+                obstacle => return Ok(obstacle),
             }
         }
     }
 
-    /// Forbids the cube or a larger one, or returns a sample in it.
-    fn forbid(&mut self, cube: Cube) -> Result<Option<usize>, Halt> {
+    /// Forbids the cube or a larger one, unless something stands in the way.
+    fn forbid(&mut self, cube: Cube) -> Result<Option<Obstacle>, Halt> {
         let Solver { system, database, meter, .. } = &mut self.solver;
         let (guess, id) = loop {
             match self.observations.sighting(system, &cube) {
-                Sighting::Sample(sample) => return Ok(Some(sample)),
+                Sighting::Sample(sample) if self.observations.samples.is_doubt(sample) => {
+                    return Ok(Some(Obstacle::TooWide));
+                }
+                Sighting::Sample(sample) => return Ok(Some(Obstacle::Sample(sample))),
                 Sighting::Doubtful => return Err(Halt::Undecided(cube)),
                 Sighting::None if self.added >= self.allowance => return Err(Halt::Spent),
                 Sighting::None if self.mode != Mode::Guess => break (cube.clone(), database.store_one(&cube)),
                 Sighting::None => meter.tick(self.observations.samples.count() / 16)?,
             }
-            let guess = self.observations.generalised(system, cube.clone());
+            let guess = self.observations.generalised(system, &self.symmetry, cube.clone());
+            if guess.len() > self.width {
+                return Ok(Some(Obstacle::TooWide));
+            }
             if self.observations.challenge(system, &guess, meter)? {
                 continue;
             }
@@ -276,10 +322,8 @@ impl<'a> Closure<'a> {
                 Some((position, samples.matching(&own).next()?))
             });
             if let Some((position, sample)) = seen {
-                samples.add(
-                    &self.symmetry.pulled_back(&system.space, &orbit, position, samples.state(sample)),
-                    Origin::Image,
-                );
+                let origin = if samples.is_doubt(sample) { Origin::Doubt } else { Origin::Image };
+                samples.add(&self.symmetry.pulled_back(&system.space, &orbit, position, samples.state(sample)), origin);
                 continue;
             }
             let ids: Vec<_> = orbit.literals.iter().map(|literal| database.propagator.number(literal)).collect();

@@ -3,6 +3,8 @@
 mod closure;
 mod cube;
 mod database;
+mod lemmas;
+mod novelty;
 mod observations;
 mod pdr;
 mod samples;
@@ -15,4 +17,5 @@ mod tests;
 mod theory;
 mod walker;
 
+pub use lemmas::Strengthening;
 pub use strategy::{Induction, complete};

@@ -3,16 +3,22 @@
 use itertools::Itertools;
 
 use super::cube::{Cube, normalised};
-use super::samples::{Origin, Samples};
+use super::novelty::Novelty;
+use super::samples::{Origin, Samples, UNKNOWN};
+use super::symmetry::Symmetry;
 use super::walker::Walker;
 use crate::engine::states::{self, holds};
 use crate::engine::{Meter, Stopped};
-use crate::kernel::proof::induction::{Literal, Space, System, TransitionId, Values, is_contradictory};
+use crate::kernel::proof::induction::{Literal, Set, Space, System, TransitionId, Values, is_contradictory};
 use crate::model::{Network, Valuations};
 
 /// Walks start from so many of the smallest values of the parameters.
 const STARTS: usize = 48;
+/// The steps that a walk towards a guess may try.
+const TRIES: usize = 200;
 const FIRST_SAMPLES: usize = 4096;
+/// A search for rare values may multiply the samples by this.
+const GROWTH: usize = 8;
 /// All samples together have no more values than this.
 const MOST_VALUES: usize = 1 << 23;
 
@@ -28,8 +34,8 @@ pub struct Observations<'a> {
     pub network: &'a Network,
     pub samples: Samples,
     walker: Option<Walker>,
+    novelty: Option<Novelty>,
     random: fastrand::Rng,
-    tries: usize,
 }
 
 impl<'a> Observations<'a> {
@@ -39,8 +45,8 @@ impl<'a> Observations<'a> {
             network,
             samples: Samples::default(),
             walker: None,
+            novelty: None,
             random: fastrand::Rng::with_seed(1),
-            tries: 200,
         };
         for values in Valuations::new(network).take(STARTS) {
             let state = states::start(network, system, &values);
@@ -55,6 +61,13 @@ impl<'a> Observations<'a> {
         let more = self.samples.count().max(FIRST_SAMPLES.min(16 * self.network.size())).min(room);
         let walker = self.walker.get_or_insert_with(|| Walker::new(self.network, system));
         if self.samples.count() > 0 { walker.explore(system, &mut self.samples, more, meter) } else { Ok(()) }
+    }
+
+    /// Searches for rare combinations of values, until there are several times as many samples.
+    pub fn search(&mut self, system: &System, meter: &Meter) -> Result<(), Stopped> {
+        let Some(walker) = &self.walker else { return Ok(()) };
+        let most = (GROWTH * self.samples.count()).min(MOST_VALUES / system.space.basic_count());
+        self.novelty.get_or_insert_with(|| Novelty::new(system)).search(system, walker, &mut self.samples, most, meter)
     }
 
     pub fn sighting(&mut self, system: &System, cube: &[Literal]) -> Sighting {
@@ -101,7 +114,7 @@ impl<'a> Observations<'a> {
 
     /// Makes a cube without a sighting as large as it can be without one. The rarest literals go
     /// first, since a sample is most to be expected in what is left.
-    pub fn generalised(&mut self, system: &System, mut cube: Cube) -> Cube {
+    pub fn generalised(&mut self, system: &System, symmetry: &Symmetry, mut cube: Cube) -> Cube {
         let space = &system.space;
         let numbers = self.samples.numbers(space, &cube);
         let pairs = cube.into_iter().zip(numbers).sorted_by_cached_key(|(_, number)| self.samples.frequency(*number));
@@ -117,7 +130,7 @@ impl<'a> Observations<'a> {
             }
         }
         for index in 0..cube.len() {
-            let wider = self.widened(space, &cube, index);
+            let wider = self.widened(space, symmetry, &cube, index);
             let narrower = std::mem::replace(&mut cube[index], wider);
             if system.may_start_in(cube.iter()) {
                 cube[index] = narrower;
@@ -127,12 +140,26 @@ impl<'a> Observations<'a> {
     }
 
     /// One literal of a cube without samples, with all the values that keep it so.
-    pub fn widened(&mut self, space: &Space, cube: &[Literal], index: usize) -> Literal {
+    pub fn widened(&mut self, space: &Space, symmetry: &Symmetry, cube: &[Literal], index: usize) -> Literal {
         let (mut numbers, var) = (self.samples.numbers(space, cube), cube[index].var);
         numbers.remove(index);
-        let seen = self.samples.matching(&numbers).map(|sample| self.samples.value(space, var, sample));
+        let near = self.samples.matching(&numbers).collect_vec();
+        // Only this literal keeps out a doubt that lacks its variable.
+        let lacks = |&sample: &usize| {
+            self.samples.is_doubt(sample)
+                && (space.sum(var).is_some() || self.samples.value(space, var, sample) == UNKNOWN)
+        };
+        if near.iter().any(lacks) {
+            return cube[index].clone();
+        }
+        let seen = near.iter().map(|&sample| self.samples.value(space, var, sample));
         let wider = match cube[index].values {
-            Values::Among(_) => Some(space.negated(&space.among(var, seen.map(|value| value as u32)))),
+            Values::Among(ref own) => {
+                let size = space.size(var).unwrap_or(0);
+                let mut seen = Set::new(size, seen.map(|value| value as u32));
+                symmetry.spread(&mut seen, var, &[&cube[..index], &cube[index + 1..]].concat());
+                Some(space.among(var, (0..size).filter(|&value| own.contains(value) || !seen.contains(value))))
+            }
             Values::Between(i64::MIN, _) => seen.min().map(|least| Literal::at_most(var, least.min(1 << 61) - 1)),
             Values::Between(..) => seen.max().map(|most| Literal::at_least(var, most.max(-1 << 61) + 1)),
         };
@@ -145,10 +172,11 @@ impl<'a> Observations<'a> {
         let numbers = self.samples.numbers(&system.space, cube);
         for missing in self.random.choose_multiple(0..cube.len(), 6) {
             let others = [&numbers[..missing], &numbers[missing + 1..]].concat();
-            let near = self.samples.matching(&others).take(256).collect_vec();
+            let near =
+                self.samples.matching(&others).filter(|&sample| !self.samples.is_doubt(sample)).take(256).collect_vec();
             for from in self.random.choose_multiple(near, 2) {
-                meter.tick(self.tries)?;
-                if walker.approach(system, &mut self.samples, from, cube, missing, self.tries) {
+                meter.tick(TRIES)?;
+                if walker.approach(system, &mut self.samples, from, cube, missing, TRIES) {
                     return Ok(true);
                 }
             }

@@ -145,7 +145,8 @@ impl<'a, 'b> Pdr<'a, 'b> {
         }
         for index in 0..cube.len() {
             let space = &self.closure.solver.system.space;
-            let (var, widest) = (cube[index].var, self.closure.observations.widened(space, &cube, index));
+            let (var, widest) =
+                (cube[index].var, self.closure.observations.widened(space, &self.closure.symmetry, &cube, index));
             // If all the values are too many, it tries each half of them, and so on.
             let mut pending = vec![widest.values];
             for _ in 0..8 {

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::engine::states;
 use crate::engine::systems::Path;
-use crate::kernel::proof::induction::{Literal, Space, TransitionId, Var};
+use crate::kernel::proof::induction::{Literal, Space, TransitionId, Values, Var};
 use crate::model::PlaceId;
 
 /// The cache of literals is emptied when it has more words than this.
@@ -22,7 +22,12 @@ pub enum Origin {
     Steps(usize, Range<usize>),
     /// It is a sample's image under a symmetry, which is reachable if the start is as good as symmetric.
     Image,
+    /// It is part of a state that may be unreachable, but that short cubes did not rule out.
+    Doubt,
 }
+
+/// The value of a variable that a doubt leaves out. No literal is true of it.
+pub const UNKNOWN: i64 = i64::MIN + u32::MAX as i64;
 
 #[derive(Default)]
 pub struct Samples {
@@ -43,6 +48,10 @@ impl Samples {
 
     pub fn state(&self, sample: usize) -> Vec<i64> {
         self.columns.iter().map(|column| column[sample]).collect()
+    }
+
+    pub fn is_doubt(&self, sample: usize) -> bool {
+        matches!(self.origins[sample], Origin::Doubt)
     }
 
     pub fn is_new(&self, state: &[i64]) -> bool {
@@ -76,7 +85,7 @@ impl Samples {
                     transitions.extend(self.log[steps.clone()].iter().rev());
                     sample = *parent;
                 }
-                Origin::Image => return None,
+                Origin::Image | Origin::Doubt => return None,
             }
         }
     }
@@ -99,12 +108,27 @@ impl Samples {
             self.truths.push((0, Vec::new()));
             self.truths.len() - 1
         });
+        if self.truths[number].0 == self.count() {
+            return number;
+        }
         let (known, mut bits) = std::mem::take(&mut self.truths[number]);
         bits.resize(self.count().div_ceil(64), 0);
-        let column = self.columns.get(literal.var.index());
-        for sample in known..self.count() {
-            let value = column.map_or_else(|| self.value(space, literal.var, sample), |column| column[sample]);
-            bits[sample / 64] |= u64::from(literal.values.contains(value)) << (sample % 64);
+        let start = known - known % 64;
+        let words = bits[start / 64..].iter_mut();
+        match (self.columns.get(literal.var.index()), &literal.values) {
+            (Some(column), Values::Among(set)) => {
+                let truths: Vec<_> =
+                    (0..space.size(literal.var).unwrap_or(0)).map(|value| set.contains(value)).collect();
+                fill(words, &column[start..], |&value| truths.get(value as u32 as usize) == Some(&true));
+            }
+            (Some(column), bounds) => {
+                fill(words, &column[start..], |&value| value != UNKNOWN && bounds.contains(value))
+            }
+            (None, bounds) => {
+                let is_true =
+                    |&sample: &usize| !self.is_doubt(sample) && bounds.contains(self.value(space, literal.var, sample));
+                fill(words, &Vec::from_iter(start..self.count()), is_true);
+            }
         }
         self.truths[number] = (self.count(), bits);
         number
@@ -141,5 +165,12 @@ impl Samples {
     pub fn find(&mut self, space: &Space, cube: &[Literal]) -> Option<usize> {
         let numbers = self.numbers(space, cube);
         self.matching(&numbers).next()
+    }
+}
+
+/// Sets a bit for each item that passes the test.
+fn fill<'a, T>(words: impl Iterator<Item = &'a mut u64>, items: &[T], is_true: impl Fn(&T) -> bool) {
+    for (word, chunk) in words.zip(items.chunks(64)) {
+        *word = chunk.iter().rev().fold(0, |word, item| word << 1 | u64::from(is_true(item)));
     }
 }

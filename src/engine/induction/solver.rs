@@ -17,6 +17,8 @@ pub enum Answer {
     Refuted(Vec<GroupId>),
     /// A cube without markers in which the literals are true, and which is not all forbidden.
     Open(Cube),
+    /// It ran out of patience. The point has a state that propagation does not refute.
+    Hard,
 }
 
 /// By position in the trail, what that change is needed to make true.
@@ -27,6 +29,8 @@ pub struct Solver<'a> {
     pub database: Database,
     pub meter: &'a Meter<'a>,
     pub conflicts: u64,
+    /// The most conflicts that one query may take, if it has no marker or sum.
+    pub patience: u64,
     /// By basic variable, the value to try first. After an open answer it is the state that was found.
     pub point: Vec<i64>,
     /// The basic variables; those of recent conflicts come first.
@@ -46,7 +50,18 @@ impl<'a> Solver<'a> {
         let point = system.initial.iter().map(|first| first.unwrap_or(0)).collect();
         let order = (0..system.space.basic_count()).map(Var::new).filter(|&var| !system.space.is_marker(var)).collect();
         let (levels, unattached) = <_>::default();
-        let mut solver = Self { system, database, meter, conflicts: 0, point, order, levels, selector, unattached };
+        let mut solver = Self {
+            system,
+            database,
+            meter,
+            conflicts: 0,
+            patience: u64::MAX,
+            point,
+            order,
+            levels,
+            selector,
+            unattached,
+        };
         for cube in theory::clauses(&solver.system) {
             let id = solver.database.add(&cube);
             solver.database.justify(id, Status::Implied, Vec::new());
@@ -73,7 +88,9 @@ impl<'a> Solver<'a> {
     }
 
     fn search(&mut self, literals: &[Literal], splits: bool) -> Result<Answer, Stopped> {
-        let mut next = 0;
+        let (mut next, space) = (0, &self.system.space);
+        let is_plain = literals.iter().all(|literal| !space.is_marker(literal.var) && space.sum(literal.var).is_none());
+        let last_conflict = if is_plain { self.conflicts.saturating_add(self.patience) } else { u64::MAX };
         loop {
             let propagator = &mut self.database.propagator;
             let conflict = propagator.propagate();
@@ -88,6 +105,12 @@ impl<'a> Solver<'a> {
                 self.need(&self.system.space.negated(failed), &mut needs);
                 Vec::new()
             } else if let Some(decision) = self.decision(&mut next, literals) {
+                if self.conflicts >= last_conflict {
+                    for (var, value) in (0..).map(Var).zip(&mut self.point) {
+                        *value = nearest(self.database.propagator.domain(var), *value);
+                    }
+                    return Ok(Answer::Hard);
+                }
                 self.levels.push(self.database.propagator.trail().len());
                 assert!(self.database.propagator.assume(&decision), "a decision is possible");
                 continue;
@@ -120,17 +143,14 @@ impl<'a> Solver<'a> {
         };
         while let Some(&var) = self.order.get(*next) {
             let value = &mut self.point[var.index()];
+            *value = nearest(propagator.domain(var), *value);
             match propagator.domain(var) {
                 Values::Among(set) => {
-                    if !set.contains(*value as u32) {
-                        *value = set.iter().next().expect("no domain is empty").into();
-                    }
                     if set.count() > 1 {
                         return Some(space.among(var, [*value as u32]));
                     }
                 }
-                Values::Between(low, high) => {
-                    *value = (*value).clamp(*low, *high);
+                Values::Between(..) => {
                     if let Some(literal) = propagator.watched(var).find(is_open) {
                         return Some(agreeing(literal, *value));
                     }
@@ -234,6 +254,14 @@ impl<'a> Solver<'a> {
         let cube = CubeId::new(self.database[id].cubes.start);
         assert!(self.database.propagator.attach(cube), "the first literal is open again");
         None
+    }
+}
+
+fn nearest(domain: &Values, value: i64) -> i64 {
+    match domain {
+        Values::Among(set) if set.contains(value as u32) => value,
+        Values::Among(set) => set.iter().next().expect("no domain is empty").into(),
+        Values::Between(low, high) => value.clamp(*low, *high),
     }
 }
 

@@ -1,5 +1,7 @@
 //! The ways to look for an inductive invariant, as strategies.
 
+use itertools::Itertools;
+
 use super::closure::{Closure, Halt, Mode};
 use super::cube::normalised;
 use super::pdr::Pdr;
@@ -7,16 +9,26 @@ use super::seeds;
 use super::symmetry::Symmetry;
 use crate::engine::systems::{self, Finding};
 use crate::engine::{Context, Fit, Meter, Method, Strategy, Work};
+use crate::engine::{Goal, Means};
+use crate::kernel::explain::cube_text;
 use crate::kernel::proof::induction::{Invariant, Literal, System};
 use crate::model::{Check, Feature, Network};
 
 /// Guessing begins only if so many exact cubes are not enough.
 const FIRST_CUBES: usize = 6;
+/// The most literals of a short guess.
+const SHORT: usize = 4;
+/// The most conflicts that a step into a short guess may take to rule out.
+const PATIENCE: usize = 32;
+/// Counts that start no higher are better served by guessed bounds than by the linear invariants.
+const FEW_TOKENS: i64 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Induction {
     /// Cubes that no walk has entered, with their symmetric images, pruned until they are inductive.
     Guessing,
+    /// The same with few literals, which keeps it from true guesses that are too hard to prove.
+    ShortGuessing,
     /// Exact preimages, which is bounded model checking and k-induction at once.
     Unrolling,
     /// Property-directed reachability.
@@ -80,7 +92,10 @@ impl<'a> Attempt<'a> {
         }
         *work = Work { proof_steps: work.proof_steps, ..work_of(&closure) };
         match result {
-            Ok(invariant) => Finding::Invariant(invariant),
+            Ok(invariant) => {
+                self.share(&closure, &invariant);
+                Finding::Invariant(invariant)
+            }
             Err(Halt::Reached(sample)) => {
                 closure.observations.samples.path(sample).map_or(Finding::Nothing, Finding::Path)
             }
@@ -105,17 +120,23 @@ impl<'a> Attempt<'a> {
             }
         };
         let system = &mut closure.solver.system;
-        let mut cubes = seeds::linear(facts, system, way != Induction::Guessing);
-        cubes.extend(network.lemmas.iter().flat_map(|lemma| seeds::denying(network, system, lemma)));
+        let is_guessing = matches!(way, Induction::Guessing | Induction::ShortGuessing);
+        let mut cubes = network.lemmas.iter().flat_map(|lemma| seeds::denying(network, system, lemma)).collect_vec();
+        if !is_guessing || system.initial.iter().any(|first| first.is_none_or(|first| first > FEW_TOKENS)) {
+            cubes.extend(seeds::linear(facts, system, !is_guessing));
+        }
         let supposed = cubes.into_iter().filter_map(|cube| closure.suppose(cube)).collect();
         match way {
             Induction::Unrolling => {}
-            Induction::Guessing => {
+            Induction::Guessing | Induction::ShortGuessing => {
                 match closure.run(FIRST_CUBES, &mut report) {
                     Err(Halt::Spent | Halt::Undecided(_)) => closure.forget(),
                     result => return result,
                 }
                 closure.mode = Mode::Guess;
+                if way == Induction::ShortGuessing {
+                    (closure.width, closure.solver.patience) = (SHORT, PATIENCE as u64);
+                }
                 closure.walk()?;
                 if uses_symmetry && !network.has_parameters() {
                     closure.symmetry = Symmetry::new(network, &closure.solver.system, self.meter)?;
@@ -132,8 +153,16 @@ impl<'a> Attempt<'a> {
         closure.run(usize::MAX, &mut report)
     }
 
+    /// An invariant that took guessing is one that the flow equations may lack for other checks.
+    fn share(&self, closure: &Closure, invariant: &Invariant) {
+        let is_of_all_runs = Goal::of_states(&self.context.ledger.check(self.index).query).is_some();
+        if closure.mode == Mode::Guess && is_of_all_runs && self.context.portfolio.allows(Means::Flow) {
+            super::lemmas::share(self.context.facts, invariant, self.meter);
+        }
+    }
+
     fn remark(&self, closure: &Closure, cube: &[Literal]) {
-        let state = format!("{} constraints", cube.len());
+        let state = cube_text(self.context.facts.incidence(), &closure.solver.system, cube);
         let cause =
             format!("induction could not rule out a state with {state} (a `lemma` that excludes it would help)");
         self.context.ledger.remark(self.index, cause, work_of(closure));

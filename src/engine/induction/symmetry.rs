@@ -8,12 +8,14 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::samples::UNKNOWN;
 use crate::engine::{Meter, Stopped};
-use crate::kernel::proof::induction::{Formula, Literal, Quantity, Space, System, Term, Values, Var};
+use crate::kernel::proof::induction::{Formula, Literal, Quantity, Set, Space, System, Term, Values, Var};
 use crate::model::{Network, Place};
 
 /// The search for symmetries stops after it has looked at so many edges.
 const EFFORT: usize = 200_000_000;
+const PIVOTS: usize = 4;
 /// A cube with more images than this stays alone.
 const LARGEST_ORBIT: usize = 300_000;
 
@@ -131,6 +133,9 @@ pub struct Symmetry {
     /// By slot, its variable and value.
     slots: Vec<(Var, u32)>,
     generators: Vec<Vec<usize>>,
+    /// Swaps of a few like processes with each other one. Those that keep a short cube nearly always
+    /// generate all the symmetries that do.
+    swaps: Vec<Vec<usize>>,
 }
 
 /// The images of a cube, itself first.
@@ -179,6 +184,11 @@ impl Symmetry {
                     };
                 images.iter().enumerate().for_each(|(slot, &image)| _ = joined.union(slot, image));
             }
+            for (position, pivot) in swaps.iter().enumerate().take(PIVOTS) {
+                let conjugate = |swap: &Vec<usize>| pivot.iter().map(|&slot| pivot[swap[slot]]).collect();
+                symmetry.swaps.extend(swaps[position + 1..].iter().map(conjugate));
+            }
+            symmetry.swaps.extend_from_slice(&swaps);
             // One swap and the product of all generate the same permutations as they do.
             if swaps.len() > 2 {
                 let compose = |left: Vec<usize>, right: Vec<usize>| left.iter().map(|&slot| right[slot]).collect();
@@ -192,6 +202,33 @@ impl Symmetry {
 
     pub fn is_trivial(&self) -> bool {
         self.generators.is_empty()
+    }
+
+    /// Adds to some values of a variable those that look the same from the literals.
+    pub fn spread(&self, values: &mut Set, var: Var, literals: &[Literal]) {
+        let moved = |swap: &[usize], var: Var, value: u32| self.slots[swap[self.firsts[var.index()] + value as usize]];
+        let keeps = |swap: &[usize], literal: &Literal| match &literal.values {
+            Values::Among(set) => literals.iter().any(|other| {
+                other.var == moved(swap, literal.var, 0).0
+                    && set.iter().all(|value| other.values.contains(moved(swap, literal.var, value).1.into()))
+            }),
+            Values::Between(..) => {
+                literal.var.index() + 1 >= self.firsts.len() || moved(swap, literal.var, 0).0 == literal.var
+            }
+        };
+        let swaps = self
+            .swaps
+            .iter()
+            .filter(|swap| moved(swap, var, 0).0 == var && literals.iter().all(|literal| keeps(swap, literal)));
+        let (swaps, mut pending) = (swaps.collect_vec(), values.iter().collect_vec());
+        while let Some(value) = pending.pop() {
+            for image in swaps.iter().map(|swap| moved(swap, var, value).1) {
+                if !values.contains(image) {
+                    values.insert(image);
+                    pending.push(image);
+                }
+            }
+        }
     }
 
     fn image(&self, space: &mut Space, literal: &Literal, generator: usize) -> Option<Literal> {
@@ -243,7 +280,7 @@ impl Symmetry {
     /// For a state in one cube of the orbit, the like state in the first.
     pub fn pulled_back(&self, space: &Space, orbit: &Orbit, mut position: usize, mut state: Vec<i64>) -> Vec<i64> {
         while let Some(&(parent, generator)) = position.checked_sub(1).map(|index| &orbit.parents[index]) {
-            let mut before = state.clone();
+            let mut before = vec![UNKNOWN; state.len()];
             for (&(var, value), &image) in self.slots.iter().zip(&self.generators[generator]) {
                 let (there, wanted) = self.slots[image];
                 if space.size(var).is_none() {

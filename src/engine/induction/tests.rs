@@ -1,12 +1,17 @@
 //! Each way against the explicit search on random networks, and on designs that need it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use proptest::prelude::*;
 
-use super::Induction::{self, Guessing, Pdr, Unrolling};
-use crate::engine::{Evidence, Verdict};
-use crate::model::{Check, Valuations};
+use super::Induction::{self, Guessing, Pdr, ShortGuessing, Unrolling};
+use super::lemmas::{pairs, share};
+use crate::engine::flow::{Prover, Settings};
+use crate::engine::{Budget, Evidence, Facts, Meter, Verdict};
+use crate::kernel::explain::explain;
+use crate::model::{Check, Query, Valuations};
+use crate::portfolio::Board;
 use crate::testing::alone::{alone, check_of};
 use crate::testing::data;
 use crate::testing::random::{Form, searched, seeded};
@@ -40,6 +45,7 @@ proptest! {
             let found = alone(&way, &check, None);
             prop_assert_eq!(found.verdict, expected, "{:?}: {}", way, found.note);
         }
+        prop_assert!([expected, Verdict::Unknown].contains(&alone(&ShortGuessing, &check, None).verdict));
     }
 
     /// Counts have no limit, so a way may run until it is stopped.
@@ -72,6 +78,8 @@ fn like_processes_share_their_clauses_and_their_lines() {
     let cubes = proof.cases[0].invariant.as_ref().unwrap().cubes.len();
     let guesses: u64 = outcome.work.unwrap().lemmas.iter().map(|(_, count)| count).sum();
     assert!(cubes as u64 > guesses, "{cubes} cubes from {guesses} guesses");
+    let lines = explain(&proof, &check);
+    assert!(lines.len() < 12 && lines.iter().any(|line| line.starts_with("forall [i:1..9]")), "{lines:#?}");
 }
 
 #[test]
@@ -91,4 +99,35 @@ fn parameters_guards_and_broadcasts_are_proved_for_all_values() {
     }
     let large = check_of(model, "always (N <= 5000 || tokens(Votes) == 0)");
     assert_eq!(alone(&Unrolling, &large, None).verdict, Verdict::Violated);
+}
+
+#[test]
+fn a_lemma_is_proved_together_with_the_goal_and_a_false_one_is_dropped() {
+    let lemmas = "
+        lemma Alone = always at(ASKED) + at(OWNS) <= 1
+        lemma Taken = always (at(FREE) == 0 || at(ASKED) + at(OWNS) == 0)
+        lemma Untrue = always at(OWNS) == 0";
+    let check = check_of(&format!("{CACHES}{lemmas}"), "always at(OWNS) <= 1");
+    assert_eq!(check.network.lemmas.len(), 3);
+    for way in WAYS {
+        assert_eq!(alone(&way, &check, None).evidence, Some(Evidence::Certificate), "{way:?}");
+        let untrue = Check::new(check.network.clone(), Query::always(check.network.lemmas[2].clone()));
+        assert_eq!(alone(&way, &untrue, None).verdict, Verdict::Violated, "{way:?}");
+    }
+}
+
+#[test]
+fn clauses_about_pairs_become_a_lemma_of_the_network() {
+    let check = check_of(TICKETS, "always count(enter) - count(leave) <= 1");
+    let (facts, budget) = (Facts::new(check.network.clone()), Budget::alone(Duration::from_secs(600), 1, usize::MAX));
+    let meter = Meter::new(&budget);
+    let caches = check_of(CACHES, "always at(OWNS) <= 1").network;
+    let invariant = pairs(&caches, &meter).ok().flatten().unwrap();
+    assert!(share(&Facts::new(caches), &invariant, &meter));
+    let proof = alone(&Guessing, &check_of(TICKETS, "always at(CS) <= 1"), None).certificate.unwrap();
+    assert!(share(&facts, proof.cases[0].invariant.as_ref().unwrap(), &meter));
+
+    let board = Board::new(vec![check], 1);
+    Prover::new(Settings::default()).decide(&facts, &board, 0, &budget);
+    assert_eq!(board.outcome(0, None).certificate.unwrap().cases[0].lemmas.len(), 1);
 }

@@ -50,13 +50,33 @@ pub fn conflict(system: &System, propagator: &Propagator, point: &[i64]) -> Opti
         rows.extend(ends.into_iter().filter(|(end, _)| ![i64::MIN, i64::MAX].contains(end)).map(|(_, row)| row));
     }
     let broken = rows.iter().filter(|row| !states::holds(space, row, point)).collect_vec();
-    let attempts = broken.iter().map(|&row| std::slice::from_ref(row)).chain((!broken.is_empty()).then_some(&rows[..]));
-    let literals =
-        attempts.map(|rows| with_limits(space, propagator, rows)).find(|all| is_contradictory(space, all))?;
+    if broken.is_empty() {
+        return None;
+    } else if let Some(cube) = broken.iter().find_map(|row| out_of_reach(space, propagator, row)) {
+        return Some(cube);
+    }
+    let literals = Some(with_limits(space, propagator, &rows)).filter(|all| is_contradictory(space, all))?;
     // Fewer rows ask less of their variables.
     let (rows, _): (Vec<_>, Vec<_>) = core(space, literals).into_iter().partition(|one| space.sum(one.var).is_some());
     let weaker = with_limits(space, propagator, &rows);
     is_contradictory(space, &weaker).then(|| core(space, weaker))
+}
+
+/// If the domains keep a row from being met: the row, and as few of their limits as do so.
+fn out_of_reach(space: &Space, propagator: &Propagator, row: &Literal) -> Option<Cube> {
+    let (terms, least) = space.comparison(row);
+    let most = |terms: &[Term]| space.most(terms, 1, &|var| propagator.domain(var).clone());
+    let mut slack = Some(least - 1 - most(&terms)?).filter(|&slack| slack >= 0)?;
+    let mut cube = with_limits(space, propagator, std::slice::from_ref(row));
+    cube.retain(|limit| {
+        let own = &terms
+            [terms.partition_point(|term| term.var < limit.var)..terms.partition_point(|term| term.var <= limit.var)];
+        let gain = space.most(own, 1, &|var| space.domain(var)).zip(most(own)).map(|(free, limited)| free - limited);
+        let spare = gain.filter(|&gain| gain <= slack && limit != row);
+        slack -= spare.unwrap_or(0);
+        spare.is_none()
+    });
+    Some(cube)
 }
 
 /// The rows, and what keeps each of their variables from giving them more.

@@ -81,10 +81,9 @@ impl Walker {
         state: &[i64],
         allows: impl Fn(u64) -> bool,
     ) -> Option<TransitionId> {
-        let value = state[actor.index()];
-        let offset = if system.space.size(actor).is_some() { value as usize } else { (value > 0).then_some(0)? };
-        let options = &self.owned[self.slots[actor.index()] + offset];
-        let (before, after) = options.split_at(self.random.usize(..options.len().max(1)));
+        let draw = self.random.u32(..) as usize;
+        let options = self.options(system, actor, state);
+        let (before, after) = options.split_at((draw * options.len()) >> 32);
         let allowed = after.iter().chain(before).copied().filter(|id| allows(self.kinds[id.index()]));
         allowed.take(64).find(|&id| is_enabled(system, id, state))
     }
@@ -98,44 +97,63 @@ impl Walker {
         more: usize,
         meter: &Meter,
     ) -> Result<(), Stopped> {
-        let (wanted, stride) = (samples.count() + more, 1 + self.actors.len() / 4);
-        let (mut tries, mut old, mut steps) = (more * stride * 16, Vec::new(), Vec::new());
+        let (wanted, stride) = (samples.count() + more, 1 + self.actors.len() / 8);
+        let (mut tries, mut old, mut steps) = (more * (16 + 8 * self.actors.len()), Vec::new(), Vec::new());
         while samples.count() < wanted && tries > 0 && !self.actors.is_empty() {
             let mut last = match self.random.u8(..16) {
                 0 => self.random.usize(..samples.count().min(16)),
                 1..8 => self.random.usize(..samples.count()),
                 _ => samples.count() - 1,
             };
+            if samples.is_doubt(last) {
+                continue;
+            }
             let mut state = samples.state(last);
             let (salt, omitted, haste) = (self.random.u64(..) | 1, self.random.u64(..4), self.random.u32(..4));
             let allows = |kind: u64| kind.wrapping_mul(salt) >> 61 >= omitted;
-            let mut actors = Vec::new();
-            for &actor in &self.actors {
-                actors.extend(std::iter::repeat_n(actor, 1 << self.random.u32(..=haste + 1)));
-            }
-            let (length, mut actor) = (32 * stride * (1 + self.random.usize(..8)), self.actors[0]);
+            let mut actors = self.actors.clone();
+            self.random.shuffle(&mut actors);
+            let (mut turn, mut spent) = (0, actors.len());
             steps.clear();
-            for _ in 0..length {
+            for _ in 0..8 * stride * (1 + self.random.usize(..8)) {
+                // The least of several draws favours the first actors, and one may keep its turn.
                 if self.random.u32(..1 << haste) == 0 {
-                    actor = actors[self.random.usize(..actors.len())];
+                    turn = (0..=haste).map(|_| self.random.usize(..actors.len())).min().unwrap_or(0);
                 }
-                let Some(id) = self.proposal(system, actor, &state, allows) else {
-                    actor = actors[self.random.usize(..actors.len())];
-                    continue;
+                let mut turns = (turn..actors.len()).chain(0..turn).inspect(|_| spent += 1);
+                let Some((next, id)) =
+                    turns.find_map(|turn| Some((turn, self.proposal(system, actors[turn], &state, allows)?)))
+                else {
+                    break;
                 };
                 if apply(system, id, &mut state, &mut old).is_err() {
                     break;
                 }
+                turn = next;
                 steps.push(id);
                 if self.random.usize(..stride) == 0 && samples.is_new(&state) {
                     last = samples.add_successor(&state, last, &steps);
                     steps.clear();
                 }
             }
-            tries = tries.saturating_sub(length);
-            meter.tick(length)?;
+            tries = tries.saturating_sub(spent);
+            meter.tick(spent)?;
         }
         Ok(())
+    }
+
+    /// The transitions that can be taken.
+    pub fn enabled<'a>(&'a self, system: &'a System, state: &'a [i64]) -> impl Iterator<Item = TransitionId> + 'a {
+        let options = self.actors.iter().flat_map(|&actor| self.options(system, actor, state));
+        options.copied().filter(|&id| is_enabled(system, id, state))
+    }
+
+    fn options(&self, system: &System, actor: Var, state: &[i64]) -> &[TransitionId] {
+        match (state[actor.index()], system.space.size(actor)) {
+            (value, Some(_)) => &self.owned[self.slots[actor.index()] + value as usize],
+            (1.., None) => &self.owned[self.slots[actor.index()]],
+            (_, None) => &[],
+        }
     }
 
     /// Walks from a sample in which all literals of the cube but one are true, keeps them so, and tries

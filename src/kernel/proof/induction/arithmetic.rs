@@ -31,6 +31,9 @@ pub fn is_contradictory<'a>(space: &Space, literals: impl IntoIterator<Item = &'
     if sums.iter().any(|(terms, least)| space.most(terms, 1, &domain).is_some_and(|most| most < *least)) {
         return true;
     }
+    if narrowed.keys().filter(|&&var| space.sum(var).is_some()).count() < 2 {
+        return false;
+    }
     // A finite or fixed variable gives each row the most that it can.
     let is_open = |term: &Term| matches!(domain(term.var), Values::Between(low, high) if low < high);
     let mut rows = Vec::new();
@@ -39,9 +42,6 @@ pub fn is_contradictory<'a>(space: &Space, literals: impl IntoIterator<Item = &'
         if let Some(least) = space.most(&closed, 1, &domain).and_then(|most| least.checked_sub(most)) {
             rows.push(Row(open.iter().map(|term| (term.var, term.weight)).collect(), least));
         }
-    }
-    if rows.len() < 2 {
-        return false;
     }
     for var in rows.iter().flat_map(|row| &row.0).map(|term| term.0).unique().collect_vec() {
         let Values::Between(low, high) = domain(var) else { continue };

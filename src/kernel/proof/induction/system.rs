@@ -1,5 +1,6 @@
 //! A transition system, and how its steps act on literals.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -103,9 +104,10 @@ impl System {
 
     /// Given the guard, what is true before the transition if the literal is true after it.
     pub fn preimage(&mut self, literal: &Literal, id: TransitionId) -> Formula {
-        let changing = |var| self.moves_in(id, var).filter(|moves| !moves.is_idle);
         if let Values::Among(set) = &literal.values {
-            let Some(moves) = changing(literal.var) else { return Formula::Literal(literal.clone()) };
+            let Some(moves) = self.moves_in(id, literal.var).filter(|moves| !moves.is_idle) else {
+                return Formula::Literal(literal.clone());
+            };
             let mut sources = moves.arcs.iter().filter(|arc| set.contains(arc.1)).map(|arc| arc.0).peekable();
             let is_possible = sources.peek().is_some();
             return if is_possible { Formula::Literal(self.space.among(literal.var, sources)) } else { Formula::FALSE };
@@ -113,7 +115,9 @@ impl System {
         let ((after, mut least), mut before) = (self.space.comparison(literal), Vec::new());
         for own in after.chunk_by(|left, right| left.var == right.var) {
             let Term { var, weight, .. } = own[0];
-            if let Some(moves) = changing(var) {
+            // A sum keeps its form under idle moves, unless their guard fixes the variable's share.
+            let is_fixed = |moves: &Moves| moves.arcs.iter().map(|arc| Space::weight(own, arc.1)).all_equal();
+            if let Some(moves) = self.moves_in(id, var).filter(|moves| !moves.is_idle || is_fixed(moves)) {
                 let terms = moves.arcs.iter().map(|&(value, to)| Term { var, value, weight: Space::weight(own, to) });
                 let floor = terms.clone().map(|term| term.weight).min().unwrap_or(0);
                 before.extend(terms.map(|term| Term { weight: term.weight - floor, ..term }));
