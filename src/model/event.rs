@@ -1,5 +1,7 @@
 //! What can happen in a network, and what that asks of its places and does to them.
 
+use std::sync::Arc;
+
 use super::{AutomatonId, Condition, EventId, PlaceId};
 
 /// Something that can happen.
@@ -19,6 +21,8 @@ pub struct Event {
     pub variant_of: Option<EventId>,
     /// The participants that only react to it. Each has an arc from every state.
     pub reacting: Vec<AutomatonId>,
+    /// For reports: why its guard or its update leads to ERROR.
+    pub fault: Option<Arc<str>>,
 }
 
 impl Event {

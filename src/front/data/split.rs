@@ -11,6 +11,7 @@ use super::variables::{Values, Variables};
 use super::{Allowance, Lowered};
 use crate::front::source::{Diagnostic, Span};
 use crate::front::syntax::limits::{NODE_COST, VARIANTS};
+use crate::front::syntax::tree::Binary;
 use crate::model::Condition;
 
 /// A linear guard with more cases than this is left whole, as the guard of its event.
@@ -26,6 +27,24 @@ pub struct Case {
     pub guard: Condition,
     /// The statements that are at fault, by position. If there are any, nothing is written.
     pub faulty: Vec<usize>,
+    /// What is wrong with the first of them.
+    pub fault: Option<Fault>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Fault {
+    Evaluation,
+    Range(VariableId),
+    Conflict(VariableId),
+}
+
+impl Case {
+    fn blame(&mut self, culprits: impl IntoIterator<Item = (usize, Fault)>) {
+        for (statement, fault) in culprits {
+            self.faulty.push(statement);
+            self.fault.get_or_insert(fault);
+        }
+    }
 }
 
 /// What is left of the statements, once some variables have been given values.
@@ -58,15 +77,11 @@ impl<'a> Splitter<'a> {
         let mut splitter = Self { variables, allowance, at, cases: Vec::new(), limit: FEW_CASES };
         let mut whole = Vec::new();
         for Statement { guard, .. } in &mut statements {
-            let has_many = guard.first_variable().is_some_and(|first| !guard.depends_only_on(first));
-            if has_many && !guard.may_fault() {
-                splitter.split(Rest(vec![Statement { guard: guard.clone(), updates: Vec::new() }]), Case::default())?;
-                if std::mem::take(&mut splitter.cases).len() > FEW_CASES
-                    && let Some((holds, _)) = variables.conditions(guard)
-                {
-                    whole.push(holds);
-                    *guard = Term::TRUE;
-                }
+            if splitter.has_many_cases(guard)?
+                && let Some((holds, _)) = variables.conditions(guard)
+            {
+                whole.push(holds);
+                *guard = Term::TRUE;
             }
         }
         splitter.limit = VARIANTS;
@@ -74,8 +89,76 @@ impl<'a> Splitter<'a> {
         if splitter.cases.len() > VARIANTS { Err(too_many_variants(at)) } else { Ok(splitter.cases) }
     }
 
+    /// Whether a guard that cannot be at fault has more than a few cases.
+    fn has_many_cases(&mut self, guard: &Term) -> Lowered<bool> {
+        let mut uses = Vec::new();
+        note_uses(guard, 1, &mut uses);
+        let sizes =
+            uses.iter().map(|&(variable, _)| variable).unique().map(|one| self.variables.domains[one.index()].len());
+        let sizes = sizes.sorted_unstable().collect_vec();
+        // The last variable to be tested only passes or fails.
+        if guard.may_fault() || sizes.iter().skip(1).fold(1, |cases, &size| size.saturating_mul(cases)) <= FEW_CASES {
+            return Ok(false);
+        }
+        if sizes.len() > FEW_CASES
+            && guard.any(&|term| matches!(term, Term::Junction(false, parts) if parts.len() > FEW_CASES))
+        {
+            return Ok(true);
+        }
+        self.split(Rest(vec![Statement { guard: guard.clone(), updates: Vec::new() }]), Case::default())?;
+        Ok(std::mem::take(&mut self.cases).len() > FEW_CASES)
+    }
+
+    /// Takes out of a guard the conjuncts that test one variable each, and narrows those variables in their
+    /// place. Returns false if one is left without a value.
+    fn narrow(&mut self, guard: &mut Term, case: &mut Case) -> Lowered<bool> {
+        if guard.as_number().is_some() || guard.may_fault() {
+            return Ok(true);
+        }
+        let conjuncts = match std::mem::replace(guard, Term::TRUE) {
+            Term::Junction(true, parts) => parts,
+            other => vec![other],
+        };
+        let mut others = Vec::new();
+        for conjunct in conjuncts {
+            let Some(variable) = conjunct.sole_variable() else {
+                others.push(conjunct);
+                continue;
+            };
+            let domain = self.domain(variable, case);
+            let allowed: Values = if let Term::Binary(Binary::Equal, sides) = &conjunct
+                && let [Term::Variable(_), Term::Number(value)] | [Term::Number(value), Term::Variable(_)] = &**sides
+            {
+                domain.binary_search(value).ok().map(|_| *value).into_iter().collect()
+            } else {
+                self.spend(domain.len() * conjunct.size())?;
+                let truths =
+                    domain.iter().map(|&value| conjunct.given(variable, value, self.variables.store).as_number());
+                // Only a number past 64 bits has no truth, and the general split deals with that.
+                let Some(truths) = truths.collect::<Option<Vec<_>>>() else {
+                    others.push(conjunct);
+                    continue;
+                };
+                domain.iter().zip(truths).filter(|&(_, truth)| truth != 0).map(|(&value, _)| value).collect()
+            };
+            if allowed.is_empty() {
+                return Ok(false);
+            }
+            if allowed.len() < domain.len() {
+                case.reads.insert(variable, allowed);
+            }
+        }
+        *guard = Term::junction(true, others);
+        Ok(true)
+    }
+
     /// Stops once there are more cases than the limit.
-    fn split(&mut self, rest: Rest, case: Case) -> Lowered<()> {
+    fn split(&mut self, mut rest: Rest, mut case: Case) -> Lowered<()> {
+        for statement in &mut rest.0 {
+            if !self.narrow(&mut statement.guard, &mut case)? {
+                return Ok(());
+            }
+        }
         if self.cases.len() > self.limit {
             return Ok(());
         }
@@ -109,7 +192,7 @@ impl<'a> Splitter<'a> {
             };
             if faults != Condition::FALSE {
                 let mut faulty = Case { guard: Condition::all([case.guard.clone(), faults]), ..case.clone() };
-                faulty.faulty.push(position);
+                faulty.blame([(position, Fault::Evaluation)]);
                 self.test_counts(statements, position + 1, faulty)?;
             }
             case.guard = Condition::all([case.guard, holds]);
@@ -122,11 +205,11 @@ impl<'a> Splitter<'a> {
             for (target, value) in &statement.updates {
                 match *target {
                     Term::Variable(variable) => writers.entry(variable).or_default().push((position, value)),
-                    _ => lost.push(position),
+                    _ => lost.push((position, Fault::Evaluation)),
                 }
             }
         }
-        case.faulty.extend(lost);
+        case.blame(lost);
         self.assign(&writers.into_iter().collect_vec(), case)
     }
 
@@ -137,7 +220,7 @@ impl<'a> Splitter<'a> {
                 continue;
             }
             let domain = self.domain(*variable, &case);
-            let mut groups = BTreeMap::<Vec<usize>, Vec<i64>>::new();
+            let mut groups = BTreeMap::<Vec<(usize, Fault)>, Vec<i64>>::new();
             if values.iter().all(|(_, value)| value.first_variable().is_none()) {
                 groups.insert(self.at_fault(*variable, values, domain[0]), Vec::new());
             } else {
@@ -152,12 +235,12 @@ impl<'a> Splitter<'a> {
                 for (faulty, olds) in groups {
                     let mut other = case.clone();
                     other.reads.insert(*variable, olds.into());
-                    other.faulty.extend(faulty);
+                    other.blame(faulty);
                     self.assign(&writers[next..], other)?;
                 }
                 case.reads.insert(*variable, olds.into());
             }
-            case.faulty.extend(faulty);
+            case.blame(faulty);
             if self.cases.len() > self.limit {
                 return Ok(());
             }
@@ -171,12 +254,16 @@ impl<'a> Splitter<'a> {
     }
 
     /// The writers whose value is out of range, or all of them if they disagree.
-    fn at_fault(&self, variable: VariableId, values: &[(usize, &Term)], old: i64) -> Vec<usize> {
+    fn at_fault(&self, variable: VariableId, values: &[(usize, &Term)], old: i64) -> Vec<(usize, Fault)> {
         let (store, own) = (self.variables.store, &self.variables.store.variables[variable.index()]);
         let new = |value: &Term| value.given(variable, old, store).as_number();
         let agree = values.iter().filter_map(|(_, value)| new(value)).all_equal();
-        let is_wrong = |value| !agree || new(value).is_none_or(|new| new < own.low || new > own.high);
-        values.iter().filter(|(_, value)| is_wrong(value)).map(|&(position, _)| position).collect()
+        let fault = |value| match new(value) {
+            None => Some(Fault::Evaluation),
+            Some(_) if !agree => Some(Fault::Conflict(variable)),
+            Some(new) => (new < own.low || new > own.high).then_some(Fault::Range(variable)),
+        };
+        values.iter().filter_map(|&(position, value)| Some((position, fault(value)?))).collect()
     }
 
     fn domain(&self, variable: VariableId, case: &Case) -> Values {

@@ -1,12 +1,14 @@
 //! A network whose arcs may carry commands, and its lowering to one whose arcs do not.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::command::{CommandId, Commands, OnFault};
-use super::split::{Case, Splitter, too_many_variants};
-use super::term::{Store, Term, VariableId};
+use super::split::{Case, Fault, Splitter, too_many_variants};
+use super::term::{Store, Term, VariableId, VariableSpec};
 use super::variables::Variables;
 use super::{Allowance, Lowered};
 use crate::front::source::Span;
@@ -73,7 +75,14 @@ impl System {
         let offers = self.take_offers();
         let places = self.first_places()[self.automata.len()];
         let variables = Variables::new(store, commands, counts, &mut self.automata, places, allowance)?;
-        let mut lowering = Lowering { system: self, commands, variables, allowance, failures: BTreeMap::new() };
+        let mut lowering = Lowering {
+            system: self,
+            commands,
+            variables,
+            allowance,
+            failures: BTreeMap::new(),
+            reasons: FxHashMap::default(),
+        };
         for (event, offers) in offers {
             lowering.split_event(event, &offers, at)?;
         }
@@ -124,6 +133,8 @@ struct Lowering<'a> {
     allowance: &'a mut dyn Allowance,
     /// For an automaton whose commands fail the run, the one that goes to ERROR for it.
     failures: BTreeMap<usize, usize>,
+    /// By statement.
+    reasons: FxHashMap<(usize, Fault), Arc<str>>,
 }
 
 impl Lowering<'_> {
@@ -145,14 +156,15 @@ impl Lowering<'_> {
         let is_blocked = self.system.blocked.contains(&id);
         for choice in choices.multi_cartesian_product().take_while(|_| !is_blocked) {
             let at = choice.iter().find_map(|&(_, command, _)| place(command)).unwrap_or(at);
-            let own = choice.iter().flat_map(|&(_, command, _)| statements(command));
-            let own = own.map(|&(statement, _)| commands.statements[statement].0.clone()).collect();
+            let numbers = choice.iter().flat_map(|&(_, command, _)| statements(command)).map(|own| own.0).collect_vec();
+            let own = numbers.iter().map(|&statement| commands.statements[statement].0.clone()).collect();
             for case in Splitter::cases(own, &self.variables, self.allowance, at)? {
                 let Some(failing) = self.failing(&choice, &case) else { continue };
                 for chosen in alternatives.iter().map(|list| list.iter()).multi_cartesian_product() {
                     let Some(mut event) = self.variant(&base, &case, &chosen) else { continue };
                     self.allowance
                         .spend(4 * NODE_COST + EDGE_COST * (event.effects.len() + 2 * event.transfers.len()), at)?;
+                    event.fault = case.fault.map(|fault| self.reason(numbers[case.faulty[0]], fault));
                     let variant = if variants == 0 { id } else { EventId::new(self.system.events.len()) };
                     if variants == 0 {
                         self.system.events[id.index()] = event;
@@ -171,6 +183,22 @@ impl Lowering<'_> {
             self.system.events[id.index()].guard = Condition::FALSE;
         }
         Ok(())
+    }
+
+    fn reason(&mut self, statement: usize, fault: Fault) -> Arc<str> {
+        let variable = |id: VariableId| &self.variables.store.variables[id.index()];
+        let reason = self.reasons.entry((statement, fault)).or_insert_with(|| {
+            let what = match fault {
+                Fault::Evaluation => "an index is out of range or a divisor is 0".into(),
+                Fault::Range(id) => {
+                    let VariableSpec { name, low, high, .. } = variable(id);
+                    format!("`{name}` would leave its range {low}..{high}")
+                }
+                Fault::Conflict(id) => format!("`{}` gets two different values", variable(id).name),
+            };
+            format!("{what}, at line {}", self.commands.statements[statement].1.line_and_column().0).into()
+        });
+        Arc::clone(reason)
     }
 
     /// Which of the participants go to ERROR in this case; `None` if their arcs are not for it.

@@ -154,6 +154,11 @@ impl Term {
         })
     }
 
+    /// The one variable that settles it, if there is one.
+    pub fn sole_variable(&self) -> Option<VariableId> {
+        self.first_variable().filter(|&variable| self.depends_only_on(variable))
+    }
+
     /// What is left once a variable has this value.
     pub fn given(&self, variable: VariableId, value: i64, store: &Store) -> Self {
         let given = |part: &Self| part.given(variable, value, store);

@@ -87,7 +87,7 @@ impl<'a> Variables<'a> {
                 return Some((Condition::all([!holds, !faults.clone()]), faults));
             }
             Term::Junction(conjunction, parts) => return self.junction(*conjunction, parts),
-            Term::Binary(operator, sides) if is_comparison(*operator) && self.sole_variable(term).is_none() => {
+            Term::Binary(operator, sides) if is_comparison(*operator) && term.sole_variable().is_none() => {
                 compared(self.sum(&sides[0])?.plus(-1, &self.sum(&sides[1])?)?, *operator)
             }
             _ => compared(self.sum(term)?, Binary::Unequal),
@@ -116,16 +116,12 @@ impl<'a> Variables<'a> {
         Some((if conjunction { Condition::all(passed) } else { Condition::any(settled) }, Condition::any(faulted)))
     }
 
-    fn sole_variable(&self, term: &Term) -> Option<VariableId> {
-        term.first_variable().filter(|&variable| term.depends_only_on(variable))
-    }
-
     fn sum(&self, term: &Term) -> Option<Linear> {
-        match self.sole_variable(term) {
+        match term.sole_variable() {
             Some(variable) => self.tabulated(variable, term),
             None => term.linear(&mut |part| match part {
                 Term::Count(count) => Some(self.counts[*count].clone()),
-                _ => self.tabulated(self.sole_variable(part)?, part),
+                _ => self.tabulated(part.sole_variable()?, part),
             }),
         }
     }

@@ -8,6 +8,7 @@ use super::machine::{Action, CounterUse, ERROR, Edge, Origin};
 use super::names::{StateNames, part_names, spelled};
 use super::part::{Alphabet, Part, Priority, awaited_actions};
 use super::places::{Counted, Member, PlaceNames};
+use super::reactions::two_reactions;
 use super::scope::Scope;
 use super::terms::Terms;
 use super::{Compiled, channels};
@@ -207,9 +208,7 @@ impl Assembly<'_> {
         for ((a, _), (b, at)) in reactions.iter().tuple_windows() {
             if (a.event, a.from) == (b.event, b.from) {
                 let (state, event) = (&automaton.states[a.from.index()], &self.system.events[a.event.index()].name);
-                return Err(at
-                    .error(format!("`{state}` has two different reactions to `{event}`"))
-                    .hint("a reaction matches every action that begins with its label"));
+                return Err(two_reactions(state, event, at));
             }
         }
         if let Some((_, at)) = reactions.iter().find(|(arc, _)| arc.to.0 == ERROR && part.copies != Copies::One) {

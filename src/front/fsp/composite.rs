@@ -13,6 +13,7 @@ use super::limits::{EDGE_COST, TIME_PER_ROOM};
 use super::machine::{Action, ERROR, Machine, Origin, Termination, Title};
 use super::part::{Part, Priority, Relation, ltsa_sees_termination};
 use super::product::{Multiplication, merge_ends, product};
+use super::reactions::own_matches;
 use super::scope::Bindings;
 use super::syntax::tree::{self, Composite, Expr, Heading, Hiding, Renaming, Term};
 use crate::front::source::Span;
@@ -84,7 +85,7 @@ impl Compiler<'_> {
     }
 
     fn tidied_product(&mut self, mut machine: Machine) -> Machine {
-        if self.detail.merges {
+        if self.detail.merges && !machine.has_tags() {
             merge_ends(&mut machine);
         }
         machine.tidy(0);
@@ -113,7 +114,12 @@ impl Compiler<'_> {
         self.hide(&mut parts, hiding, bindings, at)?;
         let [Part { machine, actions, .. }] = parts;
         let mut machine = Arc::unwrap_or_clone(machine);
-        machine.alphabet = actions.into_iter().map(|(position, action)| action.tagged(machine.tag(position))).collect();
+        // A product has a reaction of its own to each of its actions, so those that `hide` has added can go.
+        machine.alphabet = actions
+            .into_iter()
+            .dedup_by(|a, b| a.0 == b.0)
+            .map(|(position, action)| action.tagged(machine.tag(position)))
+            .collect();
         machine.tidy(0);
         Ok(self.merge_silent_edges(machine))
     }
@@ -263,7 +269,15 @@ impl Compiler<'_> {
         let renamed: usize = part.actions.iter().map(|(_, action)| action.label).filter_map(names).sum();
         self.scope.spend(1 + part.actions.len() / 8 + 6 * renamed, at)?;
         if renamed > 0 {
+            // A product has built in how its members react to each other.
+            let is_product = matches!(part.machine.origin, Origin::Product { .. });
+            let matches = |part: &Part, labels: &_| if is_product { own_matches(part, labels) } else { <_>::default() };
+            let before = matches(part, &self.scope.labels);
             part.rename(relation, &mut self.scope.labels);
+            if !matches(part, &self.scope.labels).is_subset(&before) {
+                let error = at.error("this makes the members of one automaton react to each other's actions");
+                return Err(error.hint("rename them inside the composite that has them"));
+            }
         }
         Ok(())
     }

@@ -11,8 +11,12 @@ use super::limits::EDGE_COST;
 use super::machine::{ERROR, Edge, LocalName, StateName, number, renumbered};
 use super::part::Alphabet;
 use super::scope::Scope;
+use super::syntax::tree::Name;
 use crate::front::source::Span;
 use crate::model::Table;
+
+/// The nodes of the local states that are used but not defined, each with its first use.
+pub type Undefined<'t> = Vec<(u32, &'t Name)>;
 
 /// Node 0 is the process's own name.
 #[derive(Default)]

@@ -2,25 +2,18 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
 use super::Compiled;
 use super::compiler::Compiler;
-use super::draft::{Draft, name_states};
+use super::draft::{Draft, Undefined};
 use super::labels::{Label, Value};
 use super::limits::{EDGE_COST, NODE_COST};
-use super::machine::{
-    Action, ERROR, Edge, LocalName, Machine, Origin, StateName, Tag, Termination, Title, number, renumbered,
-};
+use super::machine::{Action, ERROR, Edge, LocalName, Machine, Origin, StateName, Tag, Title, number};
 use super::scope::Bindings;
-use super::syntax::tree::{Binary, Body, Branch, Call, Hiding, Name, Piece, Process, Step};
+use super::syntax::tree::{Binary, Body, Branch, Call, Hiding, Piece, Process, Step};
 use crate::front::data::{Statement, Term};
-use crate::front::source::Span;
 use crate::model::Copies;
-
-/// The nodes of the local states that are used but not defined, each with its first use.
-type Undefined<'t> = Vec<(u32, &'t Name)>;
 
 /// One of the actions that a step stands for. Its guard is false if it only adds to the alphabet.
 struct Variant {
@@ -272,92 +265,5 @@ impl Compiler<'_> {
             |edge: &Edge| Edge { from: moved(edge.from), action: actions[edge.action as usize], to: moved(edge.to) };
         draft.edges.extend(machine.edges.iter().map(copied));
         Ok(first)
-    }
-
-    fn finish(&mut self, mut draft: Draft, undefined: &Undefined, title: Title, at: &Span) -> Compiled<Machine> {
-        if !self.detail.names.is_empty() {
-            // A name for an undefined state is a name for ERROR, and gets no state.
-            let mut failing = vec![false; draft.names.len()];
-            for &(node, _) in undefined {
-                failing[node as usize] = true;
-            }
-            let states = draft.resolved();
-            draft.locals.retain(|local| failing.get(states[local.state as usize] as usize) == Some(&false));
-            draft.keep_apart(&self.detail.names, self.scope, at)?;
-        }
-        let states = draft.resolved();
-        let Draft { names, edges: written, alphabet, mut locals, ends, buried, .. } = draft;
-        let edges = written.iter().map(|&edge| Edge { to: renumbered(&states, edge.to), ..edge }).collect();
-        let mut machine =
-            Machine { title, alphabet: alphabet.actions, edges, size: names.len(), ends, buried, ..Machine::default() };
-        if states[0] == ERROR {
-            machine.fail_at_once(&mut self.scope.labels);
-            return Ok(machine);
-        }
-
-        // Undefined states stay states until it is known which of them can be reached.
-        let numbers = machine.tidy(states[0]);
-        let mut entered = vec![false; names.len()];
-        entered[0] = true;
-        for edge in written.iter().filter(|edge| numbers[edge.from as usize] != ERROR && edge.to != ERROR) {
-            entered[edge.to as usize] = true;
-        }
-        name_states(&mut locals, &states, &entered);
-        locals.retain(|local| undefined.binary_search_by_key(&local.state, |&(node, _)| node).is_err());
-        for local in &mut locals {
-            local.state = numbers[local.state as usize];
-        }
-        let mut kept = vec![names[0]; machine.size];
-        for (&name, &state) in names.iter().zip(&numbers).filter(|&(_, &state)| state != ERROR) {
-            kept[state as usize] = name;
-        }
-        let (idle, process) = (&self.terms.declared.idle, machine.title.name);
-        let is_idle = |name| [None, Some(process)].iter().any(|&owner| idle.contains(&(owner, name)));
-        let idle =
-            locals.iter().filter(|local| local.state != ERROR && self.scope.labels.prefixes(local.name).any(is_idle));
-        let resting =
-            idle.map(|local| local.state).chain(machine.ends.iter().copied()).sorted_unstable().dedup().collect_vec();
-        if !resting.is_empty() {
-            machine.termination = Some(Termination { states: resting, foreign: Vec::new() });
-        }
-        machine.origin = Origin::Written { names: kept, locals };
-
-        let mut failing: Vec<_> = (0..number(machine.size)).collect();
-        for &(node, name) in undefined.iter().filter(|&&(node, _)| numbers[node as usize] != ERROR) {
-            failing[numbers[node as usize] as usize] = ERROR;
-            self.warn_undefined(&machine, name, names[node as usize].local);
-        }
-        if failing[0] == ERROR {
-            machine.fail_at_once(&mut self.scope.labels);
-        } else if failing.contains(&ERROR) {
-            for edge in &mut machine.edges {
-                edge.to = renumbered(&failing, edge.to);
-            }
-            machine.tidy(0);
-        }
-        Ok(self.merge_silent_edges(machine))
-    }
-
-    fn warn_undefined(&mut self, machine: &Machine, name: &Name, local: Label) {
-        let key = (machine.title.name, name.word);
-        if self.undefined.contains_key(&key) {
-            return;
-        }
-        let (labels, text) = (&self.scope.labels, name.span.text());
-        let (state, process) = (labels.state_text(local), labels.spelling(machine.title.name));
-        let warning = name.span.warning(format!("`{process}` has no local state `{state}`, so going there is ERROR"));
-        let known = machine.local_names(labels);
-        self.undefined.insert(
-            key,
-            if known.iter().any(|&(_, word)| word == name.word) {
-                warning.hint(format!("add a guard if that is not meant, or define `{state} = ERROR` if it is"))
-            } else if self.definitions.contains_key(&(name.word, false)) {
-                warning.hint(format!(
-                    "`{text}` is another process; to make it a local state, put `,` and not `.` before it"
-                ))
-            } else {
-                warning.suggest(text, known.iter().map(|&(_, word)| labels.spelling(word)))
-            },
-        );
     }
 }

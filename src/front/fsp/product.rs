@@ -6,6 +6,7 @@ use super::Compiled;
 use super::limits::{EDGE_COST, NODE_COST};
 use super::machine::{ERROR, Edge, MERGED, Machine, Origin, Tag, Termination, number, renumbered};
 use super::part::{Alphabet, Part, Priority, awaited_actions, ltsa_sees_termination};
+use super::reactions::Reactions;
 use super::scope::Scope;
 use super::terms::Terms;
 use crate::front::data::{Command, CommandId, Commands, OnFault};
@@ -37,7 +38,7 @@ pub fn product(
         for &action in numbers.iter().unique() {
             participants[action as usize].push(slot);
         }
-        components.push(component(part, &alphabet, terms, scope, at)?);
+        components.push(component(part, &alphabet, scope, at)?);
     }
     let prefers = |&action| priority.is_some_and(|priority| priority.prefers(action, &scope.labels));
     let preferred = alphabet.actions.iter().map(prefers).collect_vec();
@@ -46,11 +47,25 @@ pub fn product(
         if let Origin::Counter { initial, .. } = &part.machine.origin { initial.constant as u32 } else { 0 }
     };
     let mut target = parts.iter().map(start).collect_vec();
-    let mut states = Synchroniser::new(components, participants, &target);
+    let reactions = Reactions::new(parts, terms, scope, at)?;
+    let mut states = Synchroniser::new(components, participants.clone(), &target);
     let (mut edges, mut stuck, mut from) = (Vec::new(), Vec::new(), 0);
     while from < states.size() {
         scope.spend(NODE_COST / 2 + parts.len(), at).map_err(too_large)?;
-        let mut enabled = if states.tuple(from).contains(&ERROR) { Vec::new() } else { states.enabled(from) };
+        if states.tuple(from).contains(&ERROR) {
+            from += 1;
+            continue;
+        }
+        // The whole reacts when its members do, to the steps of those outside it.
+        for &label in &reactions.labels {
+            scope.spend(EDGE_COST + parts.len(), at).map_err(too_large)?;
+            target.copy_from_slice(states.tuple(from));
+            reactions.apply(label, states.tuple(from), &[], &mut target, &scope.labels);
+            if target != states.tuple(from) {
+                edges.push(Edge { from: number(from), action: alphabet.number(label), to: states.number(&target) });
+            }
+        }
+        let mut enabled = states.enabled(from);
         let overrules = enabled.iter().map(|&action| preferred[action as usize]).dedup().nth(1).is_some();
         if overrules {
             enabled.retain(|&action| preferred[action as usize]);
@@ -66,6 +81,8 @@ pub fn product(
             scope.spend(ways.saturating_mul(EDGE_COST + parts.len() / 4), at).map_err(too_large)?;
             for way in 0..ways {
                 target.copy_from_slice(states.tuple(from));
+                let (own, takers) = (alphabet.actions[action as usize], &participants[action as usize]);
+                reactions.apply(own, states.tuple(from), takers, &mut target, &scope.labels);
                 let mut commands = Vec::new();
                 for (slot, exit) in states.way(from, action, way) {
                     target[slot] = exit.to;
@@ -87,7 +104,7 @@ pub fn product(
                 }
                 for (target, command) in outcomes(&target, &commands, keeps_failures, &mut terms.commands, scope, at)? {
                     let to = if target.contains(&ERROR) && !keeps_failures { ERROR } else { states.number(&target) };
-                    let action = alphabet.number(alphabet.actions[action as usize].tagged(Tag::of_command(command)));
+                    let action = alphabet.number(own.tagged(Tag::of_command(command)));
                     edges.push(Edge { from: number(from), action, to });
                 }
             }
@@ -110,7 +127,8 @@ pub fn product(
             .collect(),
     });
     let members = parts.iter().map(|part| (part.prefix, part.machine.clone())).collect();
-    let may_fail = |edge: &Edge| edge.to == ERROR || alphabet.actions[edge.action as usize].tag != Tag::NONE;
+    let may_fail =
+        |edge: &Edge| edge.to == ERROR || alphabet.actions[edge.action as usize].tag.command() != CommandId::NONE;
     let hides_failures = parts.len() > 1 && !keeps_failures && edges.iter().any(may_fail);
     let origin = Origin::Product { members, tuples: states.into_tuples(), hides_failures };
     Ok(Some(Machine { alphabet: alphabet.actions, edges, size: from, ends, termination, origin, ..Machine::default() }))
@@ -173,27 +191,18 @@ pub fn merge_ends(machine: &mut Machine) {
 }
 
 /// One part's edges over the common alphabet.
-fn component(
-    part: &Part,
-    alphabet: &Alphabet,
-    terms: &Terms,
-    scope: &mut Scope,
-    at: &Span,
-) -> Compiled<Table<Exit<CommandId>>> {
-    let refusal = |what, place: &Span| {
+fn component(part: &Part, alphabet: &Alphabet, scope: &mut Scope, at: &Span) -> Compiled<Table<Exit<CommandId>>> {
+    let refusal = |what| {
         let name = scope.labels.spelling(part.machine.title.name);
-        place.error(format!("`{}` must be built into one automaton, which cannot hold {what} `{name}`", at.text())).hint(
+        at.error(format!("`{}` must be built into one automaton, which cannot hold {what} `{name}`", at.text())).hint(
             "priority, `minimal`, `deterministic`, `property`, `copies`, `;` and merging names do that to an inner composite",
         )
     };
     let exit = |action, to, payload| Exit { action: alphabet.find(action).expect("it has been numbered"), to, payload };
     let mut exits = Vec::new();
     let size = match &part.machine.origin {
-        _ if part.copies != Copies::One => return Err(refusal("the copies of", at)),
-        _ if let Some(reaction) = part.machine.alphabet.iter().find_map(|action| action.tag.reaction()) => {
-            return Err(refusal("the reactions of", &terms.reactions[reaction]));
-        }
-        Origin::Channel { .. } => return Err(refusal("the channel", at)),
+        _ if part.copies != Copies::One => return Err(refusal("the copies of")),
+        Origin::Channel { .. } => return Err(refusal("the channel")),
         Origin::Counter { initial, max: Some(max), effects } if initial.tokens.is_empty() && max.tokens.is_empty() => {
             let size = max.constant as usize + 1;
             scope.spend(size.saturating_mul(EDGE_COST * (part.actions.len() + 1)), at)?;
@@ -206,10 +215,10 @@ fn component(
             }
             size
         }
-        Origin::Counter { max: None, .. } => return Err(refusal("a counter without `max`, such as", at)),
-        Origin::Counter { .. } => return Err(refusal("a counter with parameters, such as", at)),
+        Origin::Counter { max: None, .. } => return Err(refusal("a counter without `max`, such as")),
+        Origin::Counter { .. } => return Err(refusal("a counter with parameters, such as")),
         _ => {
-            for (edge, action, tag) in part.tagged_edges(scope, at)? {
+            for (edge, action, tag) in part.tagged_edges(scope, at)?.filter(|(_, _, tag)| tag.reaction().is_none()) {
                 exits.push((edge.from as usize, exit(action, edge.to, tag.command())));
             }
             part.machine.size

@@ -42,6 +42,8 @@ pub struct FailingProcess<'a> {
     property: bool,
     state: &'a str,
     event: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fault: Option<&'a str>,
 }
 
 /// The members of an automaton that are in one state, and what they could do there.
@@ -75,6 +77,7 @@ impl<'a> End<'a> {
                     property: automaton.role == Role::Property,
                     state: state_name(automaton, mover.local.from),
                     event: &network.event(step.event).name,
+                    fault: network.event(step.event).fault.as_deref(),
                 }
             });
             return Self::Error { failures: failures.collect() };
@@ -117,9 +120,11 @@ impl<'a> End<'a> {
 
 impl FailingProcess<'_> {
     fn sentence(&self) -> String {
-        let Self { process, property, state, event } = self;
+        let Self { process, property, state, event, fault } = self;
         if *property {
             format!("property {process} does not allow {event} in state {state}")
+        } else if let Some(fault) = fault {
+            format!("{process} fails on {event} in state {state}: {fault}")
         } else {
             format!("{process} fails on {event} in state {state}")
         }

@@ -94,7 +94,15 @@ fn all_but_the_mover_react() {
         &[("max at(OWN)", "1"), ("always at(OWN, C) == 3", "holds")],
     );
     let watcher = "P = (a[1] -> b -> P). W = (on a -> SEEN), SEEN = (on b -> W | on never -> ERROR).";
-    for system in ["(P || W)", "(P || W) / {x/a[1]}", "(P || W) \\ {a[1]}", "(P || copies(2) W)"] {
+    for system in [
+        "(P || W)",
+        "(P || W) / {x/a[1]}",
+        "(P || W) \\ {a[1]}",
+        "(P || copies(2) W)",
+        "(P || W) << {b}",
+        "(P || W) << {b} \\ {a}",
+        "(P || copies(2) (W || W))",
+    ] {
         let text = format!("{} ||T = {system}. ||S = T.", watcher.replace(" | on never -> ERROR", ""));
         expect_answers(&text, "", &[("always enabled(b) <-> at(SEEN) >= 1", "holds"), ("deadlock_free", "holds")]);
     }
@@ -113,7 +121,8 @@ fn misused_reactions_are_refused() {
             ("Q = (b -> on a -> Q).", "only begins a branch"),
             ("Q = (on a -> ERROR). ||S = (P || copies(2) Q).", "cannot react by going to ERROR"),
             ("minimal Q = (on a -> STOP).", "cannot react"),
-            ("Q = (on a -> STOP). ||S = copies(2) (P || Q).", "cannot hold the reactions"),
+            ("Q = (on a -> ERROR). ||S = copies(2) (P || Q).", "nothing can react by going to ERROR"),
+            ("Q = (on c -> STOP). ||T = (P || Q) << {a}. ||S = T / {a/c}.", "each other's actions"),
         ],
     );
 }

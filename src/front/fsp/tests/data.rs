@@ -62,6 +62,16 @@ fn a_step_is_split_only_by_what_it_must_tell_apart() {
 }
 
 #[test]
+fn wide_guards_and_long_ranges_take_linear_work() {
+    let wide = "var F[0..199] : 0..1 T(I=0) = (w do {F[I] = 1} -> TRY),
+        TRY = (when (forall [j:0..199] j == I || !F[j]) e -> T | when (exists [j:0..199] j != I && F[j]) f -> T).
+        ||S = forall [i:0..199] p[i]:T(i).";
+    assert_eq!(model(wide).model().network().events().len(), 600);
+    let long = "const R = 10000 var X : 0..R P = (take[t = X] do {X = (X + 1) % R} -> P).";
+    assert_eq!(model(long).model().network().events().len(), 10001);
+}
+
+#[test]
 fn a_guard_with_many_cases_means_the_same() {
     expect_answers(
         "var A[0..3] : 0..5 P = (when (sum [j:0..3] A[j] < 11 && A[0] != A[1] + 3) up[i:0..3] do {A[i] = (A[i] + 1) % 6} -> P).",
