@@ -18,11 +18,11 @@ use std::collections::BinaryHeap;
 
 use antichain::{Antichain, Minimal};
 use pruning::Pruning;
-use rules::Rules;
+use rules::{Rules, is_tied};
 
 use super::{Context, Facts, Fit, Goal, Ledger, Meter, Stopped, Strategy, Work};
 use crate::model::trace::Witness;
-use crate::model::{Check, Condition, Feature, Network, Valuations};
+use crate::model::{Check, Condition, Feature, Network, PlaceId, Valuations};
 
 /// The search ends after so many runs that do not replay.
 const MOST_SPURIOUS: usize = 32;
@@ -83,6 +83,7 @@ fn decide(ledger: &dyn Ledger, index: usize, facts: &Facts, meter: &Meter) {
         pruning: Pruning::new(facts, &rules),
         rules: &rules,
         antichain: Antichain::new(),
+        targets: Vec::new(),
         found: Vec::new(),
         queue: BinaryHeap::new(),
         spurious: 0,
@@ -101,8 +102,15 @@ fn decide(ledger: &dyn Ledger, index: usize, facts: &Facts, meter: &Meter) {
 
 /// A marking, and the rule that leads from it to cover an earlier one.
 struct Found {
+    /// Without the supplies, of which there is always enough.
     marking: Minimal,
-    next: Option<(u32, u32)>,
+    next: Next,
+}
+
+#[derive(Clone, Copy)]
+enum Next {
+    Target(usize),
+    Rule(u32, u32),
 }
 
 struct Search<'a> {
@@ -112,6 +120,7 @@ struct Search<'a> {
     rules: &'a Rules,
     pruning: Pruning,
     antichain: Antichain,
+    targets: Vec<Minimal>,
     found: Vec<Found>,
     /// Those that lack the fewest tokens of an initial marking come first. They also subsume the most.
     queue: BinaryHeap<Reverse<(i64, usize, u32)>>,
@@ -123,8 +132,9 @@ struct Search<'a> {
 impl Search<'_> {
     fn run(&mut self) -> Result<(), Stopped> {
         let (rules, meter) = (self.rules, self.meter);
-        for marking in rules.targets(meter)? {
-            self.add(Found { marking, next: None })?;
+        self.targets = rules.targets(meter)?;
+        for number in 0..self.targets.len() {
+            self.add(Found { marking: self.targets[number].clone(), next: Next::Target(number) })?;
         }
         let (mut producers, mut predecessors) = (Vec::new(), Vec::new());
         while let Some(Reverse((_, _, number))) =
@@ -142,14 +152,15 @@ impl Search<'_> {
             for &rule in &producers {
                 rules.predecessors(rule, &marking, &mut predecessors, meter)?;
                 for marking in predecessors.drain(..) {
-                    self.add(Found { marking, next: Some((rule, number)) })?;
+                    self.add(Found { marking, next: Next::Rule(rule, number) })?;
                 }
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, found: Found) -> Result<(), Stopped> {
+    fn add(&mut self, mut found: Found) -> Result<(), Stopped> {
+        found.marking.retain(|&(place, _)| !self.rules.is_supply[place.index()]);
         if self.is_met
             || self.pruning.excludes(&found.marking)
             || self.antichain.has_below(&found.marking, false, self.meter)?
@@ -175,12 +186,28 @@ impl Search<'_> {
 
     /// Hands in the run from an initial marking that covers this one, and says whether it replays.
     fn offer(&self, found: &Found) -> bool {
-        let chain = std::iter::successors(found.next, |&(_, number)| self.found[number as usize].next);
-        let run = Witness::of_steps(chain.map(|(rule, _)| self.rules.step(rule).clone()).collect());
-        let needed = |place| found.marking.iter().find(|term| term.0 == place).map_or(0, |term| term.1);
+        let (mut chain, mut next) = (Vec::new(), found.next);
+        let target = loop {
+            match next {
+                Next::Target(number) => break &self.targets[number],
+                Next::Rule(rule, number) => {
+                    chain.push(&self.rules.rules[rule as usize]);
+                    next = self.found[number as usize].next;
+                }
+            }
+        };
+        let run = Witness::of_steps(chain.iter().map(|rule| rule.step.clone()).collect());
+        let needed = |place: PlaceId| {
+            if !self.rules.is_supply[place.index()] {
+                return rules::tokens(&found.marking, place);
+            }
+            let effects = chain.iter().rev().flat_map(|rule| &rule.effects).filter(|effect| effect.counter == place);
+            effects.fold(rules::tokens(target, place), |after, effect| {
+                after.saturating_sub(effect.change).max(effect.at_least)
+            })
+        };
         let least = self.network.parameters().iter().map(|one| (one.place, one.least.max(needed(one.place)))).collect();
-        let is_tied = !self.network.derived().is_empty() || *self.network.assumption() != Condition::TRUE;
-        let others = Valuations::new(self.network).take(if is_tied { MOST_VALUATIONS } else { 0 });
+        let others = Valuations::new(self.network).take(if is_tied(self.network) { MOST_VALUATIONS } else { 0 });
         let work = Work::reach(Some(self.found.len() as u64));
         others.chain([least]).any(|parameters| {
             self.ledger.offer_shortened(self.index, Witness { parameters, ..run.clone() }, work).is_ok()

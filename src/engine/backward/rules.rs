@@ -17,7 +17,7 @@ type Cube = Vec<Linear>;
 
 /// One way in which an event can happen.
 pub struct Rule {
-    step: Step,
+    pub step: Step,
     /// Sorted by place. The place past the network's last counts the steps to ERROR.
     pub effects: Vec<Effect>,
     pub transfers: Vec<Transfer>,
@@ -32,6 +32,8 @@ pub struct Rules {
     pub producers: Table<u32>,
     /// By place: its first value, unless that is open.
     pub initial: Vec<Option<i64>>,
+    /// By place: it may start with any number of tokens, and more of them never get in the way.
+    pub is_supply: Vec<bool>,
     goal: Vec<Cube>,
 }
 
@@ -81,13 +83,18 @@ impl Rules {
         let open = network.parameters().iter().map(|one| one.place).chain(network.derived().iter().map(|one| one.0));
         open.for_each(|place| initial[place.index()] = None);
         let rules = without_dead(rules, &initial);
+        let mut is_supply = vec![false; initial.len()];
+        network.parameters().iter().for_each(|one| is_supply[one.place.index()] = !is_tied(network));
+        for rule in &rules {
+            let limited = rule.effects.iter().filter(|effect| effect.at_most.is_some()).map(|effect| effect.counter);
+            let guarded = rule.guard.iter().flatten().flat_map(|sum| &sum.tokens).map(|term| term.0);
+            for place in limited.chain(guarded).chain(network.event(rule.step.event).transferred()) {
+                is_supply[place.index()] = false;
+            }
+        }
         let raised =
             rules.iter().zip(0..).flat_map(|(rule, number)| rule.raised().map(move |place| (place.index(), number)));
-        Some(Self { producers: Table::new(initial.len(), &raised.collect_vec()), rules, initial, goal })
-    }
-
-    pub fn step(&self, rule: u32) -> &Step {
-        &self.rules[rule as usize].step
+        Some(Self { producers: Table::new(initial.len(), &raised.collect_vec()), rules, initial, is_supply, goal })
     }
 
     /// Markings of which every one that meets the goal covers one.
@@ -142,6 +149,11 @@ impl Rules {
         found.extract_if(first.., is_too_full).for_each(drop);
         Ok(())
     }
+}
+
+/// Whether the parameters' values depend on each other, or other first values on theirs.
+pub fn is_tied(network: &Network) -> bool {
+    !network.derived().is_empty() || *network.assumption() != Condition::TRUE
 }
 
 impl Rule {
@@ -201,7 +213,7 @@ fn cubes(condition: &Condition, implied: &dyn Fn(&Condition) -> Option<Condition
     Some(found)
 }
 
-fn tokens(marking: &Minimal, place: PlaceId) -> i64 {
+pub fn tokens(marking: &Minimal, place: PlaceId) -> i64 {
     marking.binary_search_by_key(&place, |term| term.0).map_or(0, |position| marking[position].1)
 }
 

@@ -9,6 +9,7 @@ use crate::engine::{Budget, Facts, Meter, Outcome, Verdict};
 use crate::model::{Check, Condition, Linear, Network, Parameter, PlaceId, Query, Valuations};
 use crate::portfolio::Board;
 use crate::testing::random::{Dice, FINITE, Form, Kind, dice, searched, seeded};
+use crate::{Design, Questions, Selection};
 
 fn backward(check: &Check) -> Outcome {
     let (board, budget) = (Board::new(vec![check.clone()], 1), Budget::alone(Duration::from_secs(600), 1, usize::MAX));
@@ -25,6 +26,15 @@ fn monotone_net(dice: &mut Dice) -> Network {
     let open = (0..dice.below(3)).map(|place| Parameter { place: PlaceId::new(place), least: dice.pick(&[0, 1]) });
     net.set_initial(open.collect(), Vec::new(), Condition::TRUE);
     net
+}
+
+#[test]
+fn a_run_starts_with_as_many_tokens_as_it_uses() {
+    let text = "W = (enter -> IN), IN = (leave -> DONE), DONE = STOP.\n||S = (copies(any) W).";
+    let design = Design::parse("test", text, &Selection::default()).unwrap();
+    let check = design.checks(&Questions::of(["always at(IN) <= 6 || at(W.W) <= 2"])).unwrap().remove(0).check();
+    let run = backward(&check).witnesses.remove(0);
+    assert_eq!((run.length(), run.parameters[0].1), (7, 10));
 }
 
 proptest! {

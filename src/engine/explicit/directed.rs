@@ -20,6 +20,8 @@ use crate::model::{AutomatonId, Condition, EventId, Network, Place, StateId, Tab
 
 /// The work that the shortest round may do without progress.
 const PATIENCE: usize = 1 << 16;
+/// A distance counts as one more each time that the states with it double, from so many.
+const CROWD: u32 = 32;
 const UNREACHABLE: u32 = u32::MAX;
 
 /// Which state is expanded next. Among equals it is the latest, unless a variant says otherwise.
@@ -48,6 +50,8 @@ struct Round<'a> {
     queue: BinaryHeap<Reverse<(u32, u32, Node)>>,
     parents: Vec<Node>,
     nearest: u32,
+    /// By distance: how many states have had it.
+    crowds: FxHashMap<u32, u32>,
     patience: usize,
     /// The work since the last progress.
     idle: usize,
@@ -105,9 +109,21 @@ impl<'a> Directed<'a> {
             _ if targets.is_empty() => Ranking::Novelty(vec![0; network.place_count()]),
             _ => Ranking::Distance(targets.iter().map(|(&id, states)| (id, distances(network, id, states))).collect()),
         };
-        let patience = (PATIENCE + 8 * network.events().len()) * luby(turn + 1) as usize;
+        // A depth-first round with the right order needs little work, and one with a wrong order is lost.
+        let least = if self.direction == Direction::Depth { PATIENCE / 8 } else { PATIENCE };
+        let patience = (least + 8 * network.events().len()) * luby(turn + 1) as usize;
         let queue = BinaryHeap::from([Reverse((0, 0, ROOT))]);
-        Ok(Round { space, ranking, ranks, queue, parents: vec![ROOT], nearest: UNREACHABLE, patience, idle: 0 })
+        Ok(Round {
+            space,
+            ranking,
+            ranks,
+            queue,
+            parents: vec![ROOT],
+            nearest: UNREACHABLE,
+            crowds: FxHashMap::default(),
+            patience,
+            idle: 0,
+        })
     }
 }
 
@@ -196,7 +212,10 @@ impl Round<'_> {
                     if furthest < self.nearest {
                         (self.nearest, self.idle) = (furthest, 0);
                     }
-                    (furthest, edge.to)
+                    // A crowded distance is likely a dead end, so the search turns back to greater ones.
+                    let crowd = self.crowds.entry(furthest).or_default();
+                    *crowd += 1;
+                    (furthest.saturating_add((1 + *crowd / CROWD).ilog2()), edge.to)
                 }
             };
             self.queue.push(Reverse((rank, tie, edge.to)));

@@ -11,6 +11,9 @@ use crate::model::{Check, Condition, Effect, EventId, Feature, Linear, Marking, 
 
 /// The steps that may be replayed to shorten a run that another strategy has found.
 const EFFORT: usize = 20_000;
+/// What each step of the run adds to that, up to a limit. A bound has too many runs for it.
+const EFFORT_PER_STEP: usize = 256;
+const MOST_EFFORT: usize = 2_000_000;
 
 /// A shorter run to the same goal, if one is found. It must be replayed like any other.
 pub fn shortened(Check { network, query, .. }: &Check, witness: &Witness) -> Option<Witness> {
@@ -20,7 +23,9 @@ pub fn shortened(Check { network, query, .. }: &Check, witness: &Witness) -> Opt
     if !witness.cycle.is_empty() || replay_run(network, witness).is_err() {
         return None;
     }
-    let short = shorten(network, &witness.parameters, &goal, &firings.into_iter().flatten().collect_vec(), EFFORT);
+    let run = firings.into_iter().flatten().collect_vec();
+    let effort = EFFORT + if goal.objective.is_some() { 0 } else { MOST_EFFORT.min(EFFORT_PER_STEP * run.len()) };
+    let short = shorten(network, &witness.parameters, &goal, &run, effort);
     let short = Witness { intervals: vec![runs::compress(runs::blocks(&short))], ..witness.clone() };
     (short.length() < witness.length()).then_some(short)
 }
