@@ -36,9 +36,10 @@ pub fn tables() -> Fallible<String> {
         ring.get_or_insert(theirs);
         searches.push(vec![format!("{model}, N={size}: SPIN"), theirs.time(), theirs.memory(), "1".into()]);
         for jobs in [1, 2] {
-            let ours = measure(&mut quipu(&format!("explore cases/{model}.lts -D N={size} --jobs {jobs}")))?;
+            let ours =
+                measure(&mut quipu(&format!("explore cases/{model}.lts -D N={size} --engine reach --jobs {jobs}")))?;
             let ratio = format!("{:.1}", theirs.seconds / ours.seconds);
-            searches.push(vec![format!("`explore --jobs {jobs}`"), ours.time(), ours.memory(), ratio]);
+            searches.push(vec![format!("`explore --engine reach --jobs {jobs}`"), ours.time(), ours.memory(), ratio]);
         }
     }
     let ring = ring.ok_or("SPIN was not run")?;
