@@ -101,7 +101,7 @@ fn z3_agrees_with_every_exported_case() {
         assert!(!has_run || row["status"] == "feasible", "{row:?}");
         compared += 1;
     }
-    assert!(compared > 100 && !batch.stderr.contains("FINDING"), "{compared}: {}", batch.stderr);
+    assert!(compared * 10 >= checks.len() * 9 && !batch.stderr.contains("FINDING"), "{compared}: {}", batch.stderr);
 }
 
 #[test]
