@@ -205,6 +205,11 @@ impl Ledger for Board {
         let verified = row.facts.verifier().verify(certificate, &row.asked.query).inspect_err(|why| {
             self.note(index, format!("the checker rejected a proof ({why}); please report it"));
         })?;
+        for lemma in &row.asked.network.lemmas {
+            if row.asked.query == Query::always(lemma.clone()) {
+                row.facts.add_lemma(lemma, &verified.cases);
+            }
+        }
         let (holds, ceiling) = (verified.holds(), verified.ceiling);
         let proof = Some(Arc::new(verified));
         let query = &row.check().query;

@@ -12,7 +12,7 @@ use super::solver::{Solved, Solver};
 use super::statistics::Statistics;
 use crate::engine::{Budget, Facts};
 use crate::kernel::encode::{Case, Cut, Encoding, Incidence};
-use crate::kernel::ilp::{Meaning, Var};
+use crate::kernel::ilp::{Meaning, NO_BOUND, Var};
 use crate::kernel::proof::{Lemma, Proof, ProvedLemma, Siphon};
 use crate::model::trace::Witness;
 
@@ -105,6 +105,13 @@ impl<'a> Attempt<'a> {
 
     pub fn saw_unbounded(&self) -> bool {
         self.solver.saw_unbounded()
+    }
+
+    /// The highest objective that propagation alone leaves possible, if it sets a limit.
+    pub fn implied_ceiling(&mut self) -> Option<i128> {
+        let objective = self.encoding.objective.filter(|_| !self.encoding.program.overflowed)?;
+        let negated = self.solver.implied_bounds(&self.encoding.program)[(-objective.view).index()];
+        (negated != NO_BOUND).then(|| objective.offset - i128::from(objective.scale) * i128::from(negated))
     }
 
     /// One round: a solution is found and dealt with, or the solver runs for a while.

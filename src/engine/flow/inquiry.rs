@@ -17,6 +17,9 @@ const CEILING_ROUNDS: usize = 8;
 /// Times that the ceiling of an inexact bound is raised in search of a proof.
 const CEILING_TRIES: usize = 6;
 
+/// With more places and events than this, a linear program takes longer than a second proof.
+const LARGE: usize = 2000;
+
 /// Where the work on one case stands.
 enum Status<'a> {
     Untouched(Case),
@@ -63,6 +66,11 @@ impl<'a> Inquiry<'a> {
             _ = ledger.proved(index, certificate, Work { proof_steps, ..work() });
         };
         let next_target = || ledger.best(index).map(|best| best.saturating_add(1));
+        if self.facts.network().size() > LARGE
+            && let Some(certificate) = self.implied_ceiling(budget)
+        {
+            hand_in(certificate);
+        }
         let mut rounds = 0_u64;
         while ledger.is_open(index) && budget.proceed() {
             rounds += 1;
@@ -169,11 +177,26 @@ impl<'a> Inquiry<'a> {
     }
 
     /// The refutations, for the kernel to check, if every case has one.
-    pub fn certificate(&self, ceiling: Option<i128>) -> Option<Certificate> {
+    fn certificate(&self, ceiling: Option<i128>) -> Option<Certificate> {
         let proofs =
             self.claimed().map(|status| if let Status::Refuted(.., proof) = status { Some(proof) } else { None });
         let cases = proofs.collect::<Option<Vec<_>>>()?.into_iter().cloned().collect();
         Some(Certificate { ceiling, cases, ..Certificate::default() })
+    }
+
+    /// Proves the ceiling that the invariants give a bound, and leaves the cases as they were. With it, a
+    /// run from any engine can settle the bound before a linear program has been set up.
+    fn implied_ceiling(&mut self, budget: &Budget) -> Option<Certificate> {
+        let [Status::Untouched(case @ Case { objective: Some(_), .. })] = &self.cases[..] else { return None };
+        let (case, mut attempt) = (case.clone(), Box::new(Attempt::new(self.facts, self.settings, case.clone())));
+        let Some(ceiling) = attempt.implied_ceiling() else {
+            self.cases = vec![Status::Open(attempt)];
+            return None;
+        };
+        self.cases = vec![self.advance(attempt, &Request { target: Some(ceiling + 1), accept: None }, budget)];
+        let certificate = self.certificate(Some(ceiling));
+        self.cases = vec![Status::Untouched(case)];
+        certificate
     }
 
     /// Spends a few rounds on a proof alone.

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::inquiry::Inquiry;
 use super::invariants::add_invariants;
@@ -12,9 +11,6 @@ use crate::engine::{Budget, Facts, Ledger};
 use crate::kernel::encode::{Case, Encoding, cases};
 use crate::kernel::ilp::{LIMIT, Meaning};
 use crate::model::{Bound, Check, Condition, Linear, PlaceId, Query, Scenario};
-
-/// The most time that one of the user's lemmas gets on behalf of another check.
-const LEMMA_TIME: Duration = Duration::from_millis(250);
 
 /// The flow engine. One prover serves any number of checks and threads.
 pub struct Prover {
@@ -28,27 +24,8 @@ impl Prover {
 
     /// Works on a check until it is closed, the budget is over, or nothing is left to try.
     pub fn decide(&self, facts: &Facts, ledger: &dyn Ledger, index: usize, budget: &Budget) {
-        let query = &ledger.check(index).query;
-        if let Some(cases) = cases(facts.network(), query) {
-            self.prove_lemmas(facts, query, budget);
+        if let Some(cases) = cases(facts.network(), &ledger.check(index).query) {
             Inquiry::new(facts, &self.settings, &RefCell::default(), cases).decide(ledger, index, budget);
-        }
-    }
-
-    /// Tries the user's lemmas that come before the query, which may be one itself. They are checks of
-    /// their own too, but perhaps not asked, or not of this network.
-    fn prove_lemmas(&self, facts: &Facts, query: &Query, budget: &Budget) {
-        for lemma in &facts.network().lemmas {
-            let (claim, statistics) = (Query::always(lemma.clone()), RefCell::default());
-            if claim == *query {
-                break;
-            }
-            let Some(cases) = cases(facts.network(), &claim).filter(|_| !facts.has_lemma(lemma)) else { continue };
-            let mut inquiry = Inquiry::new(facts, &self.settings, &statistics, cases);
-            inquiry.refine(&claim, &budget.at_most(LEMMA_TIME.min(budget.remaining() / 4)));
-            if let Some(certificate) = inquiry.certificate(None) {
-                facts.add_lemma(lemma, &certificate.cases);
-            }
         }
     }
 

@@ -196,3 +196,22 @@ fn proofs_for_all_parameter_values_are_saved_explained_and_fail_on_a_faulty_mode
         scratch.quipu(&[&arguments[..], &["-D", "SLACK=1"]].concat()).exits(1);
     }
 }
+
+#[test]
+fn a_true_lemma_is_assumed_and_saved_and_a_false_one_is_not() {
+    let model = |lemma| {
+        format!(
+            "P = (a -> Q), Q = (b -> R), R = (c -> R). lemma Known = always {lemma}
+                 check Ordered = always count(a) == 0 -> count(c) == 0
+                 check Idle = always count(c) == 0"
+        )
+    };
+    let scratch = Scratch::with("m.lts", model("count(c) == 0 || at(R) == 1"));
+    let check = |name| {
+        scratch.quipu(&["check", "m.lts", "--engine", "flow", "--only", name, "--explain", "--certificates", "out"])
+    };
+    check("Ordered").exits(0).prints("by a lemma");
+    scratch.write("m.lts", model("at(R) == 0"));
+    verify(&scratch, "m.lts", &["out/Ordered.json".into()], &[]).exits(0);
+    check("Idle").exits(1);
+}

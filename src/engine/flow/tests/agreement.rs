@@ -1,14 +1,16 @@
 //! The flow engine against the search, on random networks.
 
-use crate::engine::Verdict;
 use crate::engine::flow::{Refinement, Settings};
+use crate::engine::{Value, Verdict};
 use crate::kernel::explain::explain;
 use crate::kernel::proof::verify;
 use crate::kernel::saved::{CertificateFile, Claim};
 use crate::model::Check;
+use std::time::Duration;
+
 use proptest::prelude::*;
 
-use super::{check_of, decide};
+use super::{check_of, decide, decide_within};
 use crate::testing::random::{FINITE, Form, SCENARIOS, checks, edges, sample, searched, seeded};
 
 /// Whether the flow engine decides the check. It panics unless the search and the checker agree.
@@ -72,21 +74,15 @@ fn each_refinement_alone_settles_its_own_kind_of_spurious_solution() {
 }
 
 #[test]
-fn a_true_lemma_is_proved_assumed_and_saved_and_a_false_one_is_not() {
-    let model = "P = (a -> Q), Q = (b -> R), R = (c -> R).";
-    let lemma = |text| !check_of(model, text).query.scenarios()[0].as_reaching().unwrap().clone();
-    let with_lemma = |text, property| {
-        let check = check_of(model, property);
-        let mut network = (*check.network).clone();
-        network.lemmas = vec![lemma(text)];
-        Check::new(network.into(), check.query)
-    };
-    let check = with_lemma("always count(c) == 0 || at(R) == 1", "always count(a) == 0 -> count(c) == 0");
-    let proof = decide(&check, Settings::default()).certificate.unwrap();
-    assert_eq!(proof.cases[0].lemmas.len(), 1);
-    let file = CertificateFile::new(Claim::default(), &proof, &check).unwrap();
-    assert_eq!(verify(&file.certificate(&check).unwrap(), &check), Ok(true));
-    assert!(explain(&proof, &check)[0].ends_with("by a lemma"));
-    let check = with_lemma("always at(R) == 0", "always count(c) == 0");
-    assert_eq!(decide(&check, Settings::default()).verdict, Verdict::Violated);
+fn on_a_large_net_dead_transitions_and_invariants_settle_bounds_at_once() {
+    let model = "const N = 1100
+        RING = R[0], R[i:0..N-1] = (pass[i] -> R[(i+1)%N] | when (i < 100) leak[i] -> R[i]).
+        counter Key up back down leak
+        counter Lost up leak down back
+        ||SYS = (RING || Key || Lost).";
+    for (bound, value) in [("max tokens(Lost)", 0), ("max at(R[1])", 1)] {
+        let found = decide_within(Duration::from_secs(60), &check_of(model, bound), Settings::default());
+        assert_eq!(found.value, Some(Value::Exact(value)), "{}", found.note);
+        assert!(found.certificate.is_some());
+    }
 }

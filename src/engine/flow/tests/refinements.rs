@@ -10,7 +10,6 @@ use crate::engine::flow::{Refinement, Settings};
 use crate::model::Check;
 use crate::testing::random::{FINITE, SCENARIOS, checks, edges, sample};
 
-const SAMPLE: usize = 2000;
 const TIME: Duration = Duration::from_millis(100);
 
 fn percent_decided(checks: &[Check], without: &[Refinement]) -> f64 {
@@ -21,12 +20,13 @@ fn percent_decided(checks: &[Check], without: &[Refinement]) -> f64 {
 #[test]
 #[ignore = "a benchmark"]
 fn table() {
-    let (limits, mixed) = (sample(edges(), SAMPLE / 2).concat(), sample(checks(FINITE, SCENARIOS), SAMPLE));
+    let size = std::env::var("QUIPU_SAMPLE").map_or(100, |size| size.parse().expect("a number of checks"));
+    let (limits, mixed) = (sample(edges(), size / 2).concat(), sample(checks(FINITE, SCENARIOS), size));
     let all = Refinement::ALL;
     let others = |one| all.iter().copied().filter(|&other| other != one).collect_vec();
     let alone = all.iter().map(|&one| (format!("Only {}", one.name()), others(one)));
     let lacking = all.iter().map(|&one| (format!("All but {}", one.name()), vec![one]));
-    println!("\nThe share of {SAMPLE} checks that the flow engine decides, in {TIME:?} each:\n");
+    println!("\nThe share of {size} checks that the flow engine decides, in {TIME:?} each:\n");
     println!("| Refinements | Limits at the edge | Every form |\n| --- | ---: | ---: |");
     let mut shares = Vec::new();
     for (name, without) in chain!([("None".into(), all.to_vec())], alone, lacking, [("All".into(), Vec::new())]) {

@@ -66,11 +66,14 @@ impl Lp {
         }
         let basis = self.highs.basis().filter(|_| matches!(status, LpStatus::Interrupted));
         self.highs.forget_basis();
-        let status = match self.highs.run(most, budget) {
+        let has_costs = self.columns.iter().any(|column| column.cost != 0.0);
+        let status = match has_costs.then(|| self.highs.run(most, budget)).flatten() {
+            // Any point will do then, and the search for a ray finds one or the other.
+            _ if !has_costs => self.presolved_ray(most, most < cycling, budget),
             Some(Status::Optimal) => return LpStatus::Optimal(self.highs.point()),
             Some(Status::Unbounded | Status::UnboundedOrInfeasible) if may_be_unbounded => LpStatus::Unbounded,
             Some(Status::ReachedInterrupt) if most < cycling || !budget.proceed() => LpStatus::Interrupted,
-            _ => self.presolved_ray(cycling, budget),
+            _ => self.presolved_ray(cycling, false, budget),
         };
         match basis {
             Some(basis) => self.highs.set_basis(basis),
@@ -93,7 +96,9 @@ impl Lp {
     /// Presolve gives no ray, but it gives the duals of an optimum. So one more column makes up for all
     /// that the run without steps lacks, and the duals of its least value are a ray. That column is short,
     /// which leaves presolve free to work on the other rows.
-    fn presolved_ray(&self, iterations: usize, budget: &Budget) -> LpStatus {
+    ///
+    /// With `may_pause`, running out of iterations is no failure.
+    fn presolved_ray(&self, iterations: usize, may_pause: bool, budget: &Budget) -> LpStatus {
         let mut columns: Vec<_> = self.columns.iter().map(|&column| LpColumn { cost: 0.0, ..column }).collect();
         let mut rows = self.rows.clone();
         for row in &mut rows {
@@ -106,7 +111,11 @@ impl Lp {
         columns.push(LpColumn { lower: 0.0, upper: f64::INFINITY, cost: 1.0, at_rest: 0.0 });
         let Some(mut highs) = Highs::new(&columns, &rows) else { return LpStatus::Failed };
         match highs.run(iterations, budget) {
-            Some(Status::Optimal) => LpStatus::Infeasible(highs.row_duals()),
+            Some(Status::Optimal) => match highs.point().split_last() {
+                Some((&lack, point)) if lack <= 0.0 => LpStatus::Optimal(point.to_vec()),
+                _ => LpStatus::Infeasible(highs.row_duals()),
+            },
+            Some(Status::ReachedInterrupt) if may_pause => LpStatus::Interrupted,
             _ if budget.proceed() => LpStatus::Failed,
             _ => LpStatus::Interrupted,
         }
