@@ -208,6 +208,16 @@ impl Builder<'_> {
             parts.iter().partition(|part| matches!(part, Part::Counter(_) | Part::Channel(_)));
         let mut nodes: Vec<_> = others.iter().map(|part| self.part(part, context)).try_collect()?;
         let events = nodes.iter().flat_map(|node| node.alphabet.clone()).unique().collect_vec();
+        let acts = |index: usize| matches!(&self.components[index], Component::Process(process) if !process.automaton.is_property);
+        let members = nodes.iter().flat_map(|node| &node.members).filter(|&(&index, _)| acts(index));
+        let performed: BTreeSet<_> = members.flat_map(|(_, alphabet)| alphabet).collect();
+        let stems = self.text.counters.iter().flat_map(|counter| &counter.clauses).map(|(_, label)| label.as_str());
+        let channels = self.text.channels.iter().flat_map(|channel| [channel.put, channel.get]);
+        let watched = events.iter().filter(|event| !performed.contains(event) && !counters.is_empty());
+        if watched.cartesian_product(stems.chain(channels)).any(|(event, label)| event != label && begins(event, label))
+        {
+            return Err("a counter's label that begins an action of no process");
+        }
         for part in counters {
             let store = match part {
                 Part::Counter(name) => self.counter(name, if context.renamings.is_empty() { &events } else { &[] })?,

@@ -46,6 +46,7 @@ pub struct Automaton {
     pub alphabet: BTreeSet<Label>,
     /// The names of states that sequences spliced in, of which the manual does not say whether `at` sees them.
     pub spliced: Vec<Label>,
+    pub is_property: bool,
 }
 
 pub fn apply(left: i64, operator: Name, right: i64) -> i64 {
@@ -301,7 +302,10 @@ impl Automaton {
         if !self.is_plain() {
             return Err("a property with data or reactions");
         }
+        self.is_property = true;
         for state in &mut self.states {
+            // As in LTSA, a property has no END to wait for.
+            state.is_end = false;
             for label in &self.alphabet {
                 match state.arcs.iter().filter(|arc| arc.label == *label).map(|arc| arc.to).unique().count() {
                     0 if !is_hidden(label) => {
