@@ -21,7 +21,14 @@ use crate::generate::{Tapes, tapes};
 use crate::reference::Unspecified;
 
 /// Every engine, with the least percentage of the checks on finite designs that it must decide.
-const ENGINES: &[(Engine, usize)] = &[(Engine::Reach, 90), (Engine::Flow, 50), (Engine::Auto, 90)];
+const ENGINES: &[(Engine, usize)] = &[
+    (Engine::Reach, 90),
+    (Engine::Flow, 50),
+    (Engine::Auto, 90),
+    (Engine::Symbolic, 80),
+    (Engine::Induction, 10),
+    (Engine::Dataflow, 5),
+];
 
 const MOST_SHRINKS: usize = 600;
 

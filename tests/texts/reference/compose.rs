@@ -213,10 +213,10 @@ impl Builder<'_> {
         let performed: BTreeSet<_> = members.flat_map(|(_, alphabet)| alphabet).collect();
         let stems = self.text.counters.iter().flat_map(|counter| &counter.clauses).map(|(_, label)| label.as_str());
         let channels = self.text.channels.iter().flat_map(|channel| [channel.put, channel.get]);
-        let watched = events.iter().filter(|event| !performed.contains(event) && !counters.is_empty());
-        if watched.cartesian_product(stems.chain(channels)).any(|(event, label)| event != label && begins(event, label))
-        {
-            return Err("a counter's label that begins an action of no process");
+        let mut watched = events.iter().filter(|event| !performed.contains(event) && !counters.is_empty());
+        let is_longer = |event: &str| stems.clone().any(|label| event != label && begins(event, label));
+        if watched.any(|event| is_longer(event) || channels.clone().any(|label| begins(event, label))) {
+            return Err("a counter's or channel's label for an action of no process");
         }
         for part in counters {
             let store = match part {
