@@ -2,6 +2,7 @@
 //!
 //! Run `cargo bench --bench performance -- --help` for the options.
 
+mod bridges;
 mod contest;
 mod families;
 mod growth;
@@ -25,6 +26,7 @@ enum Section {
     Machine,
     Spin,
     Growth,
+    Bridges,
     Families,
     Refinements,
     Contest,
@@ -47,6 +49,7 @@ fn main() -> Fallible<()> {
         let text = match section {
             Section::Machine => machine(),
             Section::Spin => spin::tables(),
+            Section::Bridges => bridges::table(),
             Section::Growth => growth::table(),
             Section::Families => families::table(),
             Section::Refinements => refinements::table(),

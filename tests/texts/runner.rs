@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `QUIPU_CASES` | Multiplies the number of texts. |
 //! | `QUIPU_SEED` | The seed of the first text. Each text has the next, and a failure names its own. |
-//! | `QUIPU_ENGINE` | The engines to test, with commas between them. |
+//! | `QUIPU_ENGINE` | The engines that get every text, with commas between them. |
 //! | `QUIPU_TURNS` | With 1, each text goes to just one engine, the next in that list. |
 //! | `QUIPU_FEATURES` | Features of `generate::features` that every text has, or after a minus sign none. |
 //! | `QUIPU_FAILURES` | Goes on until this many texts have failed. |
@@ -26,8 +26,8 @@ const ENGINES: &[(Engine, usize)] = &[
     (Engine::Flow, 50),
     (Engine::Auto, 90),
     (Engine::Symbolic, 80),
-    (Engine::Induction, 10),
-    (Engine::Dataflow, 5),
+    (Engine::Induction, 30),
+    (Engine::Dataflow, 15),
 ];
 
 const MOST_SHRINKS: usize = 600;
@@ -40,6 +40,17 @@ pub fn engines() -> Vec<(Engine, usize)> {
     let Some(wanted) = setting::<String>("QUIPU_ENGINE") else { return ENGINES.to_vec() };
     let named = |name: &str| ENGINES.iter().find(|(engine, _)| name.eq_ignore_ascii_case(&format!("{engine:?}")));
     wanted.split(',').map(|name| *named(name).unwrap_or_else(|| panic!("no engine is named `{name}`"))).collect()
+}
+
+/// Some engines spend their whole time limit on what they cannot decide, so by default all but the first take turns.
+fn engines_in_turn(engines: &[Engine], turn: usize) -> Vec<Engine> {
+    if setting("QUIPU_TURNS") == Some(1) {
+        vec![engines[turn % engines.len()]]
+    } else if setting::<String>("QUIPU_ENGINE").is_some() {
+        engines.to_vec()
+    } else {
+        vec![engines[0], engines[1 + turn % (engines.len() - 1)]]
+    }
 }
 
 /// How often each thing has happened.
@@ -88,9 +99,8 @@ pub fn run<Case: ToString>(
         let mut runner = TestRunner::new(Config { rng_seed: RngSeed::Fixed(seed), ..Config::default() });
         let tree = tapes().new_tree(&mut runner).unwrap();
         tally.add("generated");
-        let turn = seed as usize % engines.len();
-        let engines = if setting("QUIPU_TURNS") == Some(1) { &engines[turn..=turn] } else { &engines };
-        match make(&tree.current()).map(|case| attempt(&case, engines, &mut tally)) {
+        let engines = engines_in_turn(&engines, seed as usize);
+        match make(&tree.current()).map(|case| attempt(&case, &engines, &mut tally)) {
             Err(why) => tally.add(format!("left out: {why}")),
             Ok(Ok(())) => {}
             Ok(Err(failure)) => {

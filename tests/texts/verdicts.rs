@@ -169,7 +169,7 @@ fn compare(text: &Text, engines: &[Engine], tally: &mut Tally) -> Result<(), Fai
 
 #[test]
 fn every_engine_agrees_with_the_reference() {
-    let tally = run(250, generate::text, compare);
+    let tally = run(300, generate::text, compare);
     tally.demand("accepted", 75, "generated");
     tally.demand("accepted", 90, "texts");
     tally.demand("with ten states or more", 25, "accepted");
