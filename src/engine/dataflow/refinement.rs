@@ -54,8 +54,12 @@ pub fn examine(
     let refusing = involved.unique().filter(|&var| meter.proceed(path.len()) && refuses(system, var, path, &changing));
     let first_to_block =
         furthest.into_iter().flat_map(|(_, culprits)| culprits).filter(|&var| !constraints.contains(var));
+    // A transfer from a counter that is not followed can give a constraint any value.
+    let updates = path.iter().flat_map(|options| &system.transitions[options[0].index()].updates);
+    let sources = updates.filter(|update| constraints.contains(update.var)).flat_map(|update| &update.sources);
+    let sources = sources.copied().filter(|&var| !constraints.contains(var));
     let most = 1 + constraints.count() / CONSTRAINTS_PER_CULPRIT;
-    Ok(Verdict::Spurious(refusing.chain(first_to_block).unique().take(most).collect()))
+    Ok(Verdict::Spurious(refusing.chain(first_to_block).chain(sources).unique().take(most).collect()))
 }
 
 /// Adds the basic variables behind a literal, if it is false.

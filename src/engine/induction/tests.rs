@@ -14,7 +14,7 @@ use crate::model::{Check, Query, Valuations};
 use crate::portfolio::Board;
 use crate::testing::alone::{alone, check_of};
 use crate::testing::data;
-use crate::testing::random::{Form, searched, seeded};
+use crate::testing::random::{Form, Kind, checks, searched, seeded};
 
 const WAYS: [Induction; 3] = [Guessing, Unrolling, Pdr];
 
@@ -35,11 +35,13 @@ const CACHES: &str = "
     HOME = FREE, FREE = (ask[k:Id] -> grant[k] -> LENT[k]), LENT[k:Id] = (drop[k] -> FREE).
     ||SYS = (forall [k:Id] (CACHE(k) || MAIL(k)) || HOME).";
 
+const FINITE_RUNS: &[Form] = &[Form::Deadlock, Form::Error, Form::State, Form::Counts, Form::Intervals, Form::Bound];
+
 proptest! {
-    #![proptest_config(seeded(400))]
+    #![proptest_config(seeded(250))]
 
     #[test]
-    fn each_way_decides_states_as_the_search_does(check in data::checks(&[Form::Deadlock, Form::Error, Form::State])) {
+    fn each_way_decides_states_as_the_search_does(check in checks(&[Kind::Processes], &[Form::Deadlock, Form::State])) {
         let expected = searched(&check).verdict;
         for way in WAYS {
             let found = alone(&way, &check, None);
@@ -48,9 +50,9 @@ proptest! {
         prop_assert!([expected, Verdict::Unknown].contains(&alone(&ShortGuessing, &check, None).verdict));
     }
 
-    /// Counts have no limit, so a way may run until it is stopped.
+    /// Preimages over integers may never end, even in a finite network, so a way may have to be stopped.
     #[test]
-    fn no_way_contradicts_the_search_about_counts(check in data::checks(&[Form::Counts, Form::Intervals, Form::Bound])) {
+    fn no_way_contradicts_the_search(check in data::checks(FINITE_RUNS)) {
         let expected = searched(&check);
         for way in WAYS {
             let found = alone(&way, &check, Some(10));

@@ -14,7 +14,7 @@ mod system;
 mod tests;
 
 pub use arithmetic::is_contradictory;
-pub use invariant::{Atom, Invariant};
+pub use invariant::Invariant;
 pub use literal::{Formula, Literal, Set, Values, Var};
 pub use propagator::{CubeId, LiteralId, Propagator};
 pub use space::{Quantity, Space, Term};

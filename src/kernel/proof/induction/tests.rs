@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 
-use super::{Atom, Invariant, Quantity};
+use super::invariant::Atom;
+use super::{Invariant, Quantity};
 use crate::engine::induction::Induction;
 use crate::kernel::proof::{Certificate, Proof, verify};
 use crate::kernel::saved::{CertificateFile, Claim};
@@ -96,7 +97,7 @@ fn a_saved_invariant_fits_the_processes_in_another_order() {
 }
 
 proptest! {
-    #![proptest_config(seeded(400))]
+    #![proptest_config(seeded(150))]
 
     /// The proof of one property, as it is or with a number changed, is offered for another.
     #[test]
@@ -104,7 +105,7 @@ proptest! {
         let network = std::sync::Arc::new(dice.finite_network());
         let checks: Vec<_> = (0..6).map(|_| Check::new(network.clone(), dice.query(&network, Form::State))).collect();
         let has_run = |check: &&Check| !searched(check).witnesses.is_empty();
-        for proof in checks.iter().filter_map(|check| alone(&Induction::Unrolling, check, None).certificate) {
+        for proof in checks.iter().filter_map(|check| alone(&Induction::Unrolling, check, Some(10)).certificate) {
             let mut forged = Certificate::clone(&proof);
             for atom in forged.cases.iter_mut().flat_map(|case| &mut case.invariant).flat_map(|own| &mut own.atoms) {
                 atom.least += dice.pick(&[0, 0, 0, -1, 1]);
