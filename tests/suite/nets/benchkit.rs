@@ -42,6 +42,8 @@ fn all_thirteen_examinations_are_answered() {
     {
         assert_eq!(examine(&scratch, ".", line.split(' ').next().unwrap(), 60), [line]);
     }
+    let counts = ["STATES 6", "TRANSITIONS 6", "MAX_TOKEN_IN_PLACE 2", "MAX_TOKEN_PER_MARKING 2"];
+    assert!(examine(&scratch, ".", "StateSpace", 60).iter().sorted().eq(counts.iter().sorted()));
     assert_eq!(examine(&scratch, ".", "Other", 60), ["DO_NOT_COMPETE"]);
     scratch.write("model.pnml", "<pnml/>");
     assert_eq!(examine(&scratch, ".", "OneSafe", 60), ["CANNOT_COMPUTE"]);
@@ -55,9 +57,7 @@ fn small_coloured_nets_get_the_contests_answers() {
     for instance in ["Philosophers-COL-000005", "TokenRing-COL-005", "LamportFastMutEx-COL-2", "NeoElection-COL-2"] {
         scratch.shell(&format!("tar xf '{}'/models/{instance}.*", corpus.display())).exits(0);
         let rows = expected.iter().filter(|row| row["instance"] == instance);
-        for (examination, rows) in
-            rows.filter(|row| row["examination"] != "StateSpace").into_group_map_by(|row| &row["examination"])
-        {
+        for (examination, rows) in rows.into_group_map_by(|row| &row["examination"]) {
             let truths: HashMap<_, _> = rows.iter().map(|row| (&*row["formula_id"], &*row["expected"])).collect();
             let answers = examine(&scratch, instance, examination, 60);
             assert_eq!(answers.len(), truths.len(), "{instance} {examination}");

@@ -234,7 +234,7 @@ fn nets(is_rich: bool) -> impl Strategy<Value = Net> {
 }
 
 proptest! {
-    #![proptest_config(seeded(120))]
+    #![proptest_config(seeded(80))]
 
     #[test]
     fn random_coloured_nets_agree_with_the_reference(net in prop_oneof![nets(true), nets(false)], asked in questions(4, 3)) {

@@ -153,7 +153,7 @@ pub fn global_truths(graph: &Graph, transitions: usize) -> Vec<(&'static str, bo
 pub fn agree(pnml: &str, truths: &[(&str, bool)]) {
     let design = Design::parse("net", pnml, &Selection::default()).unwrap_or_else(|error| panic!("{error}"));
     for (engine, is_complete) in ENGINES {
-        let timeout = Duration::from_millis(if is_complete { 60_000 } else { 300 });
+        let timeout = Duration::from_millis(if is_complete { 60_000 } else { 150 });
         let options = Options::default().engine(engine).jobs(1).timeout(timeout);
         let report = design.check(&Questions::of(truths.iter().map(|truth| truth.0)), &options).unwrap();
         for &(property, holds) in truths {

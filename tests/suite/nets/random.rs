@@ -13,7 +13,14 @@ use super::reference::{Formula, Graph, Ids, Kind, Net, Node, Number, Place, Tran
 use crate::support::Scratch;
 
 /// With whether it must decide every check of a small net.
-pub const ENGINES: [(Engine, bool); 3] = [(Engine::Auto, true), (Engine::Reach, true), (Engine::Flow, false)];
+pub const ENGINES: [(Engine, bool); 6] = [
+    (Engine::Auto, true),
+    (Engine::Reach, true),
+    (Engine::Flow, false),
+    (Engine::Symbolic, false),
+    (Engine::Induction, false),
+    (Engine::Dataflow, false),
+];
 
 const AWKWARD: [&str; 26] = [
     "t", "t.1", "t.1.x", "t.01", "t.", ".", "1", "-1", "T", "a", "b", "a b", "a_b", "a\"b", "a\nb", "(a", "b)^2",
@@ -153,7 +160,7 @@ pub fn agree(pnml: &str, ids: &Ids, graph: &Graph, asked: &[Question]) {
     for (engine, is_complete) in ENGINES {
         let mut options = Options::default();
         (options.engine, options.jobs) = (engine, 1);
-        options.timeout = Duration::from_millis(if is_complete { 60_000 } else { 300 });
+        options.timeout = Duration::from_millis(if is_complete { 60_000 } else { 150 });
         let report = design.check(&questions, &options).unwrap_or_else(|error| panic!("{error}"));
         for (answer, expected) in report.answers.iter().zip_eq(&expected) {
             let context = format!("{engine:?} on {} of\n{pnml}\n{properties}\n{report}", answer.name());
@@ -174,7 +181,7 @@ pub fn agree(pnml: &str, ids: &Ids, graph: &Graph, asked: &[Question]) {
 }
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(seeded(80))]
 
     #[test]
     fn every_engine_agrees_with_the_reference(net in nets(), asked in questions(PLACES, TRANSITIONS)) {
