@@ -17,7 +17,7 @@ use crate::front::load::Model;
 use crate::front::source::{Diagnostic, Source};
 use crate::model::{Place, Query};
 use crate::output::report::end::{End, Offers};
-use crate::output::report::view::TraceView;
+use crate::output::report::view::{MOST_WATCHED, TraceView};
 use crate::output::report::{text, words};
 
 /// Longer traces lose their middle, unless `--all` is given.
@@ -119,6 +119,9 @@ fn replay(design: &Design, arguments: &Arguments) -> Result<(Status, String), Fa
 
 /// A check that asks nothing, and watches the sums.
 fn watching(model: &Model, sums: &[String]) -> Result<Question, Diagnostic> {
+    if sums.len() > MOST_WATCHED {
+        return Err(Diagnostic::error(format!("at most {MOST_WATCHED} sums can be watched")));
+    }
     let mut check = Question::new("replay", model.replayed_network(), Query::error_free());
     for sum in sums {
         for asked in model.checks(&[], &[format!("max {sum}")])? {

@@ -76,6 +76,8 @@ fn a_spreadsheet_s_manifest_reads_like_a_clean_one() {
     run(b"model,options\nmodels/ring.lts,-D N=2,3\n").exits(2).says("list.CSV:2:1").says("more cells");
     run(b"model;check;value\nmodels/ring.lts;Gap;1.000\n").exits(2).says("`1.000`");
     run(b"model,options\nmodels/ring.lts,--csv x\n").exits(2).says("in `options`");
+    run(b"```\nmodel,check\nmodels/ring.lts,Gap\n```\n").exits(0);
+    run(b"model,check\nmodels/ring.lts,Gap\0\n").exits(3).prints("cannot be passed");
     run(b"").exits(2).says("`model` column");
 }
 
@@ -161,6 +163,8 @@ fn stored_results_of_format_1_are_still_resumed_and_merged() {
     scratch
         .write("old.csv", stored.lines().take(1).chain(stored.lines().skip(1).filter(|line| !is_new(line))).join("\n"));
     scratch.quipu(&["merge", "old.csv", "new.csv"]).exits(0).prints("no disagreement");
+    scratch.write("floats.csv", stored.replacen(",holds,1,", ",holds,1.0,", 1).replace(",1\n", ",1.0\n"));
+    scratch.quipu(&["merge", "floats.csv"]).exits(0);
     scratch.write("edited.csv", stored.replacen("deadlock_free,violated", "deadlock_free,holds", 1));
     scratch.quipu(&["merge", "edited.csv"]).exits(1).prints("auto says holds, reach says violated");
     scratch.write("later.csv", stored.replace(",1\n", ",2\n"));

@@ -84,6 +84,8 @@ fn a_repetition_with_resets_ends_with_the_right_values() {
         scratch.quipu(&["replay", "m.lts", "--trace", trace, "--watch", "tokens(C) + count(clear)"]).exits(0).stdout;
     let lines = shown.lines().map(|line| line.split_whitespace().join(" ")).collect_vec();
     assert!(lines.contains(&"3000000000001 add P C(+1) 1000000000003".into()), "{shown}");
+    let watches = ["--watch=tokens(C)"; 9];
+    scratch.quipu(&[&["replay", "m.lts", "--trace", "add"][..], &watches].concat()).exits(2).says("at most 8");
 }
 
 #[test]

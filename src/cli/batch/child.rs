@@ -1,6 +1,6 @@
 //! One run as a process of its own, so that a crash or a runaway costs only its own rows.
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::AtomicBool;
@@ -33,8 +33,17 @@ impl Launcher {
     pub fn run(&self, run: &Run, interrupt: &AtomicBool) -> io::Result<Option<Vec<Row>>> {
         // A solver has the time for each check, and is itself a child that is ended if it overruns.
         let limit = if run.tool.is_solver { Duration::MAX } else { self.timeout + GRACE };
-        let Some(finished) = process::run(&mut self.command(run), limit, interrupt)? else {
-            return Ok(None);
+        let unanswered = |word: &str, note: String| {
+            let column = if run.tool.is_solver { Column::Status } else { Column::Verdict };
+            let target = run.instance.choices.target.clone().unwrap_or_default();
+            vec![Row::with([(Column::Target, target), (column, word.into()), (Column::Note, note)])]
+        };
+        let finished = match process::run(&mut self.command(run), limit, interrupt) {
+            Ok(Some(finished)) => finished,
+            Err(cause) if matches!(cause.kind(), ErrorKind::InvalidInput | ErrorKind::ArgumentListTooLong) => {
+                return Ok(Some(unanswered("error", format!("its options cannot be passed to a run: {cause}"))));
+            }
+            other => return other.map(|_| None),
         };
         let mut rows = Vec::new();
         if matches!(finished.status.code(), Some(0 | 1 | 3)) {
@@ -42,14 +51,11 @@ impl Launcher {
             rows = reader.records().map_ok(|record| Row::of_cells(record.iter().map(unguarded))).try_collect()?;
         }
         if rows.is_empty() {
-            let (verdict, note) = if finished.overran {
-                ("unknown", "it overran the time limit and was ended".into())
+            rows = if finished.overran {
+                unanswered("unknown", "it overran the time limit and was ended".into())
             } else {
-                ("error", complaint(&finished))
+                unanswered("error", complaint(&finished))
             };
-            let target = run.instance.choices.target.clone().unwrap_or_default();
-            let column = if run.tool.is_solver { Column::Status } else { Column::Verdict };
-            rows.push(Row::with([(Column::Target, target), (column, verdict.into()), (Column::Note, note)]));
         }
         for row in &mut rows {
             row.fill([(Column::RunSeconds, words::seconds(finished.elapsed))]);

@@ -23,7 +23,7 @@ fn column_name(cell: &str) -> String {
     }
 }
 
-/// The records that are neither blank nor a comment.
+/// The records that are neither blank, nor a comment, nor the fence of a table pasted from Markdown.
 fn records(source: &Source, delimiter: u8) -> impl Iterator<Item = Record> {
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).flexible(true).delimiter(delimiter);
@@ -35,7 +35,9 @@ fn records(source: &Source, delimiter: u8) -> impl Iterator<Item = Record> {
         let cells = record.iter().map(|cell| unguarded(cell.trim())).collect();
         Record { cells, span: source.span(start..start + rest.find('\n').unwrap_or(rest.len())) }
     });
-    records.filter(|record| record.cells.iter().any(|cell| !cell.is_empty()) && !record.span.text().starts_with('#'))
+    records.filter(|record| {
+        record.cells.iter().any(|cell| !cell.is_empty()) && !record.span.text().starts_with(['#', '`'])
+    })
 }
 
 impl CsvFile {
@@ -76,4 +78,10 @@ impl Record {
     pub fn cell(&self, position: Option<usize>) -> &str {
         position.and_then(|position| self.cells.get(position)).map_or("", String::as_str)
     }
+}
+
+/// Also `3.0` and `3,00`. With three zeros, nobody can tell 3 from 3000.
+pub fn whole_number(text: &str) -> Option<i128> {
+    let digits = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| text.strip_suffix(zeros)).unwrap_or(text);
+    digits.replace('−', "-").parse().ok()
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 
-use super::csv_file::{CsvFile, Record};
+use super::csv_file::{CsvFile, Record, whole_number};
 use super::instance::{Choices, Instance};
 use crate::front::source::{Diagnostic, Source, Span};
 
@@ -73,10 +73,4 @@ fn answer(verdict: &str, value: &str, span: &Span) -> Result<Option<String>, Dia
                 .hint("write digits with no separators, or `unbounded`")),
         },
     }
-}
-
-/// Also `3.0` and `3,00`. With three zeros, nobody can tell 3 from 3000.
-fn whole_number(text: &str) -> Option<i128> {
-    let digits = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| text.strip_suffix(zeros)).unwrap_or(text);
-    digits.replace('−', "-").parse().ok()
 }

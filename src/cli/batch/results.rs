@@ -2,10 +2,21 @@
 
 use itertools::Itertools;
 
-use super::csv_file::{CsvFile, Record};
+use super::csv_file::{CsvFile, Record, whole_number};
 use super::row::{COLUMNS, Column, Row, VERSION, header};
 use crate::front::source::{Diagnostic, Source};
 use crate::output::report::words;
+
+const WHOLE_NUMBERS: [Column; 8] = [
+    Column::Value,
+    Column::Expected,
+    Column::Run,
+    Column::Runs,
+    Column::Row,
+    Column::Rows,
+    Column::SizesLeft,
+    Column::Format,
+];
 
 /// The whole rows of a results file. A last line that was cut short is left out.
 pub fn read_results(source: &Source) -> Result<Vec<Row>, Diagnostic> {
@@ -24,7 +35,11 @@ pub fn read_results(source: &Source) -> Result<Vec<Row>, Diagnostic> {
     let whole = file.records.len() - file.records.last().filter(is_torn).iter().count();
     let positions = COLUMNS.iter().map(|(_, name)| file.position(name)).collect_vec();
     let rows = file.records[..whole].iter().map(|record| {
-        let row = Row::of_cells(positions.iter().map(|&position| record.cell(position).to_owned()));
+        let mut row = Row::of_cells(positions.iter().map(|&position| record.cell(position).to_owned()));
+        // A data frame writes a column of whole numbers that has gaps as `3.0`.
+        for column in WHOLE_NUMBERS {
+            row.fill(whole_number(&row[column]).map(|number| (column, number.to_string())));
+        }
         let is_within = |part, all| (1..=row.number(all)).contains(&row.number(part));
         if row.number(Column::Format) > 1 {
             Err(record

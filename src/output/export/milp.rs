@@ -1,7 +1,8 @@
 //! A branch of a program with names and comments: all that a file format needs.
 
-use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::linearise::Branch;
 use crate::kernel::encode::{Encoding, Names};
@@ -54,6 +55,7 @@ impl Label {
 }
 
 pub struct NamedClause {
+    /// Sorted.
     pub literals: Vec<Literal>,
     pub label: Label,
 }
@@ -80,8 +82,8 @@ pub struct Milp {
     pub clauses: Vec<NamedClause>,
     /// The columns that a row makes whole.
     defined: FxHashSet<usize>,
-    /// How often each name has been handed out.
-    taken: FxHashMap<String, usize>,
+    /// How often each name has been handed out, by its hash. Two that collide merely get numbers.
+    taken: FxHashMap<u64, usize>,
     block: String,
     /// By variable, its column.
     positions: Vec<Option<usize>>,
@@ -106,10 +108,15 @@ pub fn comment(text: &str) -> String {
 
 /// Text as a name that every format allows after a prefix.
 pub fn legal(text: &str) -> String {
-    let words =
-        text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.').filter(|word| !word.is_empty());
-    let name: String = words.format("_").to_string().chars().take(LONGEST_NAME).collect();
-    name.trim_end_matches('_').into()
+    let mut name = String::with_capacity(text.len());
+    for word in
+        text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '.').filter(|word| !word.is_empty())
+    {
+        name.extend([word, "_"]);
+    }
+    name.truncate(LONGEST_NAME);
+    name.truncate(name.trim_end_matches('_').len());
+    name
 }
 
 impl Milp {
@@ -124,6 +131,7 @@ impl Milp {
             }
         };
         let mut milp = Self::default();
+        milp.taken.reserve(2 * (program.columns.len() + program.rows.len()));
         let mut events = Vec::new();
         for (index, column) in program.columns.iter().enumerate() {
             let name = match column.meaning {
@@ -229,7 +237,7 @@ impl Milp {
 
     fn unique(&mut self, text: &str) -> String {
         let name = legal(text);
-        let uses = self.taken.entry(name.clone()).or_default();
+        let uses = self.taken.entry(FxBuildHasher.hash_one(&name)).or_default();
         *uses += 1;
         // `legal` never doubles an underscore, so a numbered name clashes with no other.
         if *uses == 1 { name } else { format!("{name}__{uses}") }
@@ -270,7 +278,7 @@ impl Milp {
             let column = &self.columns[self.positions[view.var().index()].expect("bounds settle a constant")];
             let least = if view.is_negative() { column.upper.map(|upper| -upper) } else { column.lower };
             let least = least.expect("a literal that can be switched has a least value");
-            let is_alone = literals.iter().all(|other| other.view != -view);
+            let is_alone = literals.binary_search_by_key(&-view, |other| other.view).is_err();
             if bound == least + 1 && is_alone {
                 terms.extend(self.term(view, 1));
                 rhs += i128::from(least);

@@ -47,10 +47,10 @@ pub enum ExportError {
     #[error("its numbers are too large for an integer program")]
     TooLarge,
     /// Other solvers would read another program than ours.
-    #[error("it has the number {0}, and LP and MPS solvers round numbers from 2^53 up; --format smt2 is exact")]
+    #[error("it has the number {0}, and LP and MPS solvers round numbers from 2^53 up (--format smt2 is exact)")]
     Inexact(i128),
     /// A disjunction over unbounded quantities would need too many files.
-    #[error("its disjunctions have no exact linear form in {MOST_CASES} files; --format smt2 keeps them in one")]
+    #[error("its disjunctions have no exact linear form in {MOST_CASES} files (--format smt2 keeps them in one)")]
     TooManyCases,
 }
 
@@ -185,13 +185,19 @@ impl ProgramFile {
             "count: how often an event happens. arc: how often a process takes an arc. at: tokens afterwards.",
         ];
         let comments = comments.into_iter().filter(|line| !line.is_empty()).map(comment).collect_vec();
-        match self.format {
-            Format::Lp => cplex::write(&comments, &first.milp),
-            Format::Mps => mps::write(&comments, &format!("quipu_{}", legal(&check.name)), &first.milp),
+        let mut text = String::new();
+        let written = match self.format {
+            Format::Lp => cplex::write(&comments, &first.milp, &mut text),
+            Format::Mps => mps::write(&comments, &format!("quipu_{}", legal(&check.name)), &first.milp, &mut text),
             Format::Smt2 => {
-                smt::write(&comments, &self.parts.iter().map(|part| (part.runs.text().1, &part.milp)).collect_vec())
+                return smt::write(
+                    &comments,
+                    &self.parts.iter().map(|part| (part.runs.text().1, &part.milp)).collect_vec(),
+                );
             }
-        }
+        };
+        written.expect("writing to a string cannot fail");
+        text
     }
 
     /// The kinds of run that it is about, as words.

@@ -9,7 +9,7 @@ use crate::model::trace::{Rounds, Witness};
 use crate::model::{Linear, Network};
 
 /// More columns than this help nobody, and a contest formula can mention hundreds of sums.
-const MOST_WATCHED: usize = 8;
+pub const MOST_WATCHED: usize = 8;
 
 /// More than a plot is wide in pixels.
 const MOST_SAMPLES: usize = 2000;
