@@ -27,37 +27,28 @@
 
 #![warn(missing_docs)]
 
-#[doc(hidden)]
-pub mod cli;
-#[doc(hidden)]
-pub mod engine;
-#[doc(hidden)]
-pub mod front;
-#[doc(hidden)]
-pub mod kernel;
-#[doc(hidden)]
-pub mod model;
-#[doc(hidden)]
-pub mod output;
-#[doc(hidden)]
-pub mod portfolio;
-
 mod api;
+mod cli;
+mod engine;
+mod front;
+mod kernel;
+mod model;
+mod output;
+mod portfolio;
 #[cfg(test)]
 mod testing;
-#[cfg(test)]
-extern crate self as quipu;
 
-#[doc(inline)]
+/// Runs the `quipu` command. Unlike the rest of the library, it prints and exits.
+pub use self::cli::main as run_command;
 pub use self::{
     api::{Criterion, Design, Export, Program, Questions, Stage, Verification, verify},
-    engine::Stopped,
     engine::flow::{Refinement, Settings},
+    engine::{Evidence, Stopped, Value, Verdict},
     front::load::Selection,
     front::source::{Diagnostic, Severity, Source, Span},
     output::export::Format as ProgramFormat,
     output::report::{
         Answer, Case, CaseStatus, Conformance, Coverage, Exploration, Format, Goal, GoalStatus, Misfit, Report,
     },
-    portfolio::{Engine, Evidence, OnProgress, Options, Progress, Value, Verdict},
+    portfolio::{Engine, OnProgress, Options, Progress},
 };

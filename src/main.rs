@@ -1,5 +1,5 @@
 //! The `quipu` command.
 
 fn main() {
-    quipu::cli::main()
+    quipu::run_command()
 }

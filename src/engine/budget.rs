@@ -12,9 +12,6 @@ pub const LONGEST: Duration = Duration::from_secs(1 << 30);
 pub trait Share: Send + Sync {
     /// Waits for the next slice if this one is over, and says whether the work is still wanted.
     fn proceed(&self, now: Instant) -> bool;
-    /// Gives the core to others until [`Share::reacquire`].
-    fn release(&self);
-    fn reacquire(&self);
     /// The cores that it has until its slice ends.
     fn threads(&self) -> usize;
     fn used(&self) -> Duration;
@@ -60,8 +57,7 @@ impl Budget {
     }
 
     /// Whether to go on. The call may block while other strategies have their slice, and costs
-    /// about as much as reading the clock. Do not hold a lock that another strategy takes, unless
-    /// that one takes it through [`Budget::aside`].
+    /// about as much as reading the clock. Do not hold a lock that another strategy takes.
     pub fn proceed(&self) -> bool {
         let now = Instant::now();
         now < self.deadline
@@ -70,20 +66,6 @@ impl Budget {
                 Company::Alone { .. } => true,
                 Company::Shared(share) => share.proceed(now),
             }
-    }
-
-    /// Lets the others run while `wait` blocks, as on a result that one of them is computing.
-    /// `wait` must not use this budget.
-    pub fn aside<T>(&self, wait: impl FnOnce() -> T) -> T {
-        match &self.company {
-            Company::Alone { .. } => wait(),
-            Company::Shared(share) => {
-                share.release();
-                let result = wait();
-                share.reacquire();
-                result
-            }
-        }
     }
 
     /// The time until `proceed` says no for good.

@@ -17,24 +17,34 @@ const MEMORY_PERIOD: usize = 64;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Stopped {
+    /// The time limit was reached.
     #[error("the search ran out of time")]
     Time,
+    /// The memory limit was reached.
     #[error("the states do not fit in memory")]
     Memory,
+    /// There are more states than can be numbered.
     #[error("there are more than 2,147,483,648 states")]
     TooManyStates,
+    /// A count is past 63 bits.
     #[error("a counter or a count outgrows 63 bits")]
     CounterTooLarge,
+    /// The model has a parameter, so it has no one number of states.
     #[error("a parameter or a `copies(any)` has no value, and there are states for every value")]
     AnyCopies,
+    /// A formula's automaton is past its limit.
     #[error("the automaton of the formula is too large")]
     FormulaTooLarge,
+    /// A place is past the limit of a decision diagram.
     #[error("a place holds more than 4,294,967,293 tokens, which is the limit of a decision diagram")]
     TooManyTokens,
+    /// There are infinitely many states.
     #[error("the model is unbounded: a loop adds tokens for ever")]
     Unbounded,
+    /// A coloured net's unfolding is past its limit.
     #[error("the unfolding of the coloured net is past the size limit")]
     UnfoldingTooLarge,
+    /// A fault in quipu.
     #[error("the count failed; please report it")]
     Failed,
 }

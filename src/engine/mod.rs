@@ -36,7 +36,6 @@ pub use count::StateCount;
 pub use facts::{FactBase, Facts};
 pub use goal::Goal;
 pub use ledger::Ledger;
-pub use memory::default_memory;
 pub use meter::{Meter, Stopped};
 pub use outcome::{Evidence, Outcome, Value, Verdict};
 pub use strategy::{Context, Fit, Means, Portfolio, Strategy};

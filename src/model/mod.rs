@@ -31,7 +31,7 @@ pub(crate) use ids::index_type;
 pub use ids::{AutomatonId, EventId, EventSet, PlaceId, StateId};
 pub use marking::{Marking, Move, Step};
 pub use network::{Counter, Network, Parameter, Participant, Place};
-pub use product::{Product, product};
+pub use product::product;
 pub use query::{Bound, Check, Fairness, Interval, Lasso, Query, Scenario};
 pub use restate::Restatement;
 pub use simplify::Start;

@@ -22,8 +22,7 @@ pub use options::{Engine, OnProgress, Options, Progress, Stop};
 use plan::Plan;
 use schedule::Limits;
 
-pub use crate::engine::{Evidence, Outcome, Value, Verdict};
-use crate::engine::{Ledger, memory};
+use crate::engine::{Evidence, Ledger, Outcome, Verdict, memory};
 use crate::front::Question;
 use crate::model::{Check, Query};
 

@@ -29,10 +29,6 @@ impl Share for Alone {
         !self.interrupt.load(Ordering::Relaxed)
     }
 
-    fn release(&self) {}
-
-    fn reacquire(&self) {}
-
     fn threads(&self) -> usize {
         self.jobs
     }

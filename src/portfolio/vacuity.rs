@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::engine::{Outcome, Verdict};
 use crate::front::Question;
 use crate::model::{Check, Condition, Query};
-use crate::portfolio::{Outcome, Verdict};
 
 /// Adds a warning wherever `decide` proves that the opening of a check that holds is never enabled.
 pub(super) fn warn(checks: &[Question], outcomes: &mut [Outcome], decide: impl FnOnce(Vec<Check>) -> Vec<Outcome>) {

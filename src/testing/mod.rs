@@ -1,7 +1,5 @@
 //! What the unit tests share.
 
-#![allow(dead_code)]
-
 pub mod alone;
 pub mod data;
 pub mod random;

@@ -6,18 +6,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use proptest::prelude::*;
-use proptest::strategy::ValueTree;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
-use quipu::engine::Budget;
-use quipu::front::Question;
-use quipu::model::{
+use crate::engine::Budget;
+use crate::engine::{Outcome, Value};
+use crate::front::Question;
+use crate::model::{
     Automaton, Bound, Check, Condition, Copies, Counter, Ctl, Effect, Event, EventId, EventSet, Fairness, Interval,
     Lasso, Linear, LocalArc, Ltl, LtlQuery, Network, Paths, PlaceId, Progress, Query, Role, Scenario, StateId,
 };
-use quipu::portfolio::{Board, Outcome, Value};
+use crate::portfolio::Board;
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-/// So many cases from a fixed seed. `QUIPU_CASES` multiplies them, for a longer hunt.
+/// So many cases from a fixed seed. `QUIPU_CASES` multiplies them, for a longer run.
 pub fn seeded(cases: u32) -> Config {
     let factor = std::env::var("QUIPU_CASES").map_or(1, |text| text.parse().expect("QUIPU_CASES is a number"));
     Config { cases: cases * factor, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
@@ -83,7 +84,7 @@ pub fn checks(kinds: &'static [Kind], forms: &'static [Form]) -> impl Strategy<V
 /// The answer of a plain search, which the other strategies are compared with.
 pub fn searched(check: &Check) -> Outcome {
     let board = Board::new(vec![check.clone()], 1);
-    quipu::engine::explicit::decide(&board, &[0], &Budget::alone(Duration::from_secs(3600), 1, 2 << 30));
+    crate::engine::explicit::decide(&board, &[0], &Budget::alone(Duration::from_secs(3600), 1, 2 << 30));
     board.outcome(0, None)
 }
 

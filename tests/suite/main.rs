@@ -11,9 +11,6 @@ mod layout;
 mod manual;
 mod nets;
 mod pictures;
-#[allow(dead_code)]
-#[path = "../../src/testing/random.rs"]
-mod random;
 mod reach;
 mod recipes;
 mod support;

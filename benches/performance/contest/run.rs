@@ -102,7 +102,7 @@ fn command(arguments: &Arguments, examination: Examination, tool: Tool, formulas
     }
     let mut command = Command::new(env!("CARGO_BIN_EXE_quipu"));
     if examination == Examination::StateSpace {
-        command.args(["explore", &files[0], "--format", "csv"]);
+        command.args(["explore", &files[0], "--format", "csv", "--engine", "reach"]);
     } else {
         command.arg("check").args(files).args(["--format", "mcc", "--engine", &tool.name()]);
     }

@@ -30,6 +30,7 @@ pub use shortest::shortest;
 pub use strategy::{DirectedSearch, Search};
 
 /// The searches without the help of other strategies, which tests compare those with.
+#[cfg(test)]
 pub fn decide(ledger: &dyn super::Ledger, indices: &[usize], budget: &super::Budget) {
     tasks::decide(ledger, indices, budget, None);
 }

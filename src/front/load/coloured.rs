@@ -18,10 +18,9 @@ pub struct Coloured {
     unfolded: OnceLock<Result<[Model; 2], Halt>>,
 }
 
-/// A plain net that stands for a coloured one.
+/// An unfolding of a coloured net.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
-    Skeleton,
     Merged,
     Unfolded,
     /// The same, for properties that name colours.
@@ -84,7 +83,6 @@ impl Model {
     pub fn view(&self, view: View, proceed: &dyn Fn() -> bool) -> Result<&Self, Halt> {
         let (Some(coloured), Some(named)) = (&self.coloured, &self.net) else { return Ok(self) };
         match (view, &coloured.merged_net) {
-            (View::Skeleton, _) => Ok(self),
             (View::Merged, Some(net)) => kept(&coloured.merged, || unfolded(net, named, proceed).map(model)),
             _ => {
                 let both = kept(&coloured.unfolded, || {

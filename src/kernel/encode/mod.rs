@@ -13,8 +13,8 @@ mod segment;
 mod stretch;
 mod transfers;
 
-pub use case::{Case, CaseKind, Encoding, MOST_CUTS, after_error, cases};
-pub use incidence::{Class, FlowKind, Incidence, PartialProduct};
+pub use case::{Case, CaseKind, Encoding, MOST_CUTS, cases};
+pub use incidence::{Class, FlowKind, Incidence};
 pub use names::Names;
 pub use segment::{Segment, SegmentKind};
 pub use stretch::{Cut, Events, Occurrence};

@@ -6,4 +6,4 @@ mod program;
 
 pub use formula::Formula;
 pub use literal::{LIMIT, Literal, NO_BOUND, Var, View};
-pub use program::{Clause, ClauseId, Column, Meaning, Origin, Program, Row, RowId, Scaled, Terms};
+pub use program::{ClauseId, Meaning, Origin, Program, Row, RowId, Scaled, Terms};

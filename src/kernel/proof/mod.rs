@@ -15,10 +15,11 @@ pub use certificate::{
     Argument, Certificate, Constant, Constraint, Lemma, MOST_PREFIXES, Multipliers, Proof, ProofStep, ProvedLemma, Ray,
 };
 pub use checker::{Rejection, check_proof};
-pub use claims::Claims;
 pub use combination::Combination;
 pub use siphon::{Direction, PlaceBound, Siphon};
 pub use statement::Statement;
 pub use supply::Supply;
 pub use threshold::Threshold;
-pub use verifier::{Verified, Verifier, verify};
+#[cfg(test)]
+pub use verifier::verify;
+pub use verifier::{Verified, Verifier};

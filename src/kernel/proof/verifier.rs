@@ -85,6 +85,7 @@ impl Verifier {
 }
 
 /// Checks one certificate, and says whether the check then holds.
+#[cfg(test)]
 pub fn verify(certificate: &Certificate, check: &Check) -> Result<bool, Rejection> {
     Verifier::new(Arc::clone(&check.network)).verify(certificate.clone(), &check.query).map(|proof| proof.holds)
 }

@@ -10,7 +10,7 @@ mod tests;
 mod witness;
 
 pub use replay::{ReplayError, Shown, replay, replay_run};
-pub use runner::{Runner, drift};
+pub use runner::Runner;
 pub use schema::Schema;
 pub use temporal::breaks_formula;
-pub use witness::{Block, Rounds, Witness, blocks_text};
+pub use witness::{Block, Rounds, Witness};

@@ -97,7 +97,7 @@ enum Phase {
     Parked,
     /// It has held a permit since then.
     Running(Instant),
-    /// Neither queued nor holding a permit: it overran, or waits for something else.
+    /// Neither queued nor holding a permit: it overran, or is about to return.
     Away,
     /// It was stopped to free memory, and starts afresh when no other task is left.
     Deferred,
@@ -151,16 +151,6 @@ struct Handle {
 impl Share for Handle {
     fn proceed(&self, now: Instant) -> bool {
         self.scheduler.proceed(self.task, now)
-    }
-
-    fn release(&self) {
-        let mut state = self.scheduler.state();
-        self.scheduler.take_permit(&mut state, self.task);
-        self.scheduler.hand_out(&mut state, false);
-    }
-
-    fn reacquire(&self) {
-        self.scheduler.queue_up(self.scheduler.state(), self.task);
     }
 
     fn threads(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex, OnceLock, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use crate::engine::Budget;
@@ -129,15 +129,6 @@ fn idle_cores_are_lent() {
 }
 
 #[test]
-fn a_strategy_that_steps_aside_lets_the_one_it_waits_for_run() {
-    let (board, shared) = (board(1), Arc::new(OnceLock::new()));
-    let (closing, awaited) = (board.clone(), shared.clone());
-    let waiter = task(0, move |budget| close(&closing, budget.aside(|| *awaited.wait())));
-    assert_eq!(run(&board, vec![waiter, task(0, move |_| _ = shared.set(0))], AMPLE), Stop::Finished);
-    assert!(!board.is_open(0));
-}
-
-#[test]
 fn a_panic_is_the_cause_of_unknown() {
     let board = board(1);
     assert_eq!(run(&board, vec![task(0, |_| panic!("index {} is out of range", 7))], AMPLE), Stop::Finished);
@@ -162,7 +153,7 @@ fn near_the_memory_limit_the_hungriest_task_waits_for_the_others() {
     });
     let modest = task(0, move |budget| {
         while !was_stopped.load(SeqCst) && budget.proceed() {
-            budget.aside(|| std::thread::sleep(Duration::from_millis(20)));
+            std::thread::sleep(Duration::from_micros(100));
         }
     });
     let teams = vec![Team { weight: 1, handicap: Duration::ZERO, tasks: vec![hungry, modest] }];

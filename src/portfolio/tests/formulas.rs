@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::engine::Verdict;
 use crate::kernel::proof::{Certificate, verify};
 use crate::model::Check;
-use crate::portfolio::Verdict;
 use crate::portfolio::{self, Engine, Options};
 use proptest::prelude::*;
 
