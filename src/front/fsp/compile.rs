@@ -219,6 +219,9 @@ impl<'a> Compiler<'a> {
             return Ok(definition);
         }
         let error = span.error(format!("no process is called `{}`", span.text()));
+        if self.scope.globals.dynamic.contains_key(&word) {
+            return Err(error.hint("variables and parameters are global, and no composition lists them"));
+        }
         let defines_it = |definition: &&&Definition| match &definition.meaning {
             Meaning::Process(process) => process.locals.iter().any(|local| local.name.word == word),
             _ => false,

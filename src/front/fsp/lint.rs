@@ -7,7 +7,7 @@ use super::assemble::Target;
 use super::labels::{Label, Labels, Segment, Word};
 use super::machine::{Origin, offsets};
 use super::scope::Scope;
-use super::syntax::tree::Definition;
+use super::syntax::tree::{Definition, Meaning, Term};
 use crate::front::source::{Diagnostic, Span};
 use crate::model::{AutomatonId, EventId, Network, Role, StateId};
 
@@ -35,7 +35,7 @@ pub fn review(target: &Target, definitions: &FxHashMap<(Word, bool), &Definition
         definitions,
         verbs: target.actions.iter().map(verb).collect(),
     };
-    let warnings = [review.unperformed(&scope.labels), review.look_alikes(&mut scope.labels), review.blocked()];
+    let warnings = [review.unperformed(&scope.labels), review.look_alikes(&mut scope.labels), review.blocked(), review.forgotten_channels()];
     scope.warnings.extend(warnings.into_iter().flat_map(|kind| kind.into_iter().take(MOST)));
 }
 
@@ -100,6 +100,24 @@ impl Review<'_> {
             Some(warning.suggest(self.name(events[0].1), performed.iter().map(|&event| self.name(event))))
         };
         groups.into_iter().sorted_by_key(|&(name, _)| name).take(MOST).filter_map(warning).collect()
+    }
+
+    /// Unlike a variable, a channel does nothing unless it is composed, and its `get` then happens freely.
+    fn forgotten_channels(&self) -> Vec<Diagnostic> {
+        let mut channels = self.definitions.values().filter(|one| matches!(one.meaning, Meaning::Channel(_))).collect_vec();
+        if channels.is_empty() || self.target.members.len() < 2 {
+            return Vec::new();
+        }
+        let mut used: FxHashSet<_> = self.target.members.iter().map(|member| member.machine.title.name).collect();
+        for definition in self.definitions.values() {
+            if let Meaning::Composite(composite) = &definition.meaning {
+                add_calls(&composite.term, &mut used);
+            }
+        }
+        channels.retain(|channel| !used.contains(&channel.heading.name.word));
+        let spans = channels.iter().map(|channel| &channel.heading.name.span).sorted_by_key(|span| span.bytes().start);
+        let warning = |span: &Span| span.warning(format!("no composition has the channel `{}`", span.text()));
+        spans.map(|span| warning(span).hint("list it beside the processes that use it")).collect()
     }
 
     /// Two processes that spell one action differently fail to synchronise.
@@ -171,6 +189,22 @@ impl Review<'_> {
                 )))
             };
         stand_offs.unique_by(|&(event, ..)| self.verbs[event.index()]).take(MOST).filter_map(warning).collect()
+    }
+}
+
+fn add_calls(term: &Term, names: &mut FxHashSet<Word>) {
+    let mut pending = vec![term];
+    while let Some(term) = pending.pop() {
+        match term {
+            Term::Call(call) => _ = names.insert(call.name.word),
+            Term::Parallel(terms) => pending.extend(terms),
+            Term::If(_, then, otherwise) => pending.extend([&**then, otherwise]),
+            Term::Forall(_, inner)
+            | Term::Labelled(_, inner)
+            | Term::Shared(_, inner)
+            | Term::Copies(_, _, inner)
+            | Term::Renamed(inner, ..) => pending.push(inner),
+        }
     }
 }
 

@@ -368,6 +368,9 @@ impl Scope {
                 let error = span.error(format!("`{name}` is a parameter, but a constant is needed here"));
                 return error.hint(format!("a parameter can stand in `copies`, a counter, `when` and properties; otherwise write `const {name} = 3`"));
             }
+            None if matches!(name, "true" | "false" | "True" | "False") => {
+                return span.error(format!("`{name}` is not a value")).hint("write 1 for true and 0 for false");
+            }
             None => {}
         }
         if self.globals.ranges.contains_key(&word) || self.is_set(word) {
@@ -378,7 +381,7 @@ impl Scope {
             span.error(format!("no constant, range, set or parameter is called `{name}`"))
                 .hint(format!("declare it first, as in `const {name} = 3`"))
         } else {
-            span.error(format!("the variable `{name}` is not bound here")).hint(format!(
+            span.error(format!("the index `{name}` is not bound here")).hint(format!(
                 "an index such as `[{name}:0..3]` binds it for what follows, but not outside braces; the label is `'{name}`"
             ))
         };

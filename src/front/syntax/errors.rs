@@ -94,7 +94,8 @@ impl ErrorSite<'_> {
 
     fn is_mtsa(&self) -> bool {
         let begins = self.expects(Rule::declaration) || self.expects(Rule::EOI);
-        begins && MTSA.split_whitespace().contains(&self.found) || self.found == "?" && self.expects(Rule::arrow)
+        let is_maybe = self.after.strip_prefix('?').is_some_and(|rest| rest.trim_start().starts_with(['-', '.', '[']));
+        begins && MTSA.split_whitespace().contains(&self.found) || is_maybe && self.expects(Rule::arrow)
     }
 
     /// Whether the line begins with this keyword.
@@ -120,7 +121,17 @@ impl ErrorSite<'_> {
                     _ => "quipu has no maybe-transitions, controller synthesis, probabilities, scenarios or `def`",
                 });
             }
-            "=" | "," | ";" | "}" if self.expects(Rule::colon) && self.declares("var") => {
+            "!" | "?" if self.expects(Rule::arrow) => "a message is part of the label: `send[3]`, and `recv[m:0..3]`",
+            "?" if self.expects(Rule::operator) => "there is no `?:`; write two branches with `when`, or `C * A + !C * B`",
+            "{" if self.expects(Rule::arrow) && self.before.trim_end().ends_with("do") => {
+                "an update follows an action, with no arrow between: `a do {X = 1} -> P`"
+            }
+            "{" if self.declares("var") => "one expression gives all the first values: `var A[i:0..1] : 0..3 = i + 1`",
+            "," if self.declares("var") => "each variable has a `var` of its own",
+            _ if lower_case && self.expects(Rule::channel_clause) => {
+                "a channel looks like `channel Data size 2 put send get recv lose drop`"
+            }
+            "=" | ";" | "}" if self.expects(Rule::colon) && self.declares("var") => {
                 "a variable needs a range: `var X : 0..3 = 1`"
             }
             "=" if self.declares("param") => {
