@@ -35,7 +35,12 @@ pub fn review(target: &Target, definitions: &FxHashMap<(Word, bool), &Definition
         definitions,
         verbs: target.actions.iter().map(verb).collect(),
     };
-    let warnings = [review.unperformed(&scope.labels), review.look_alikes(&mut scope.labels), review.blocked(), review.forgotten_channels()];
+    let warnings = [
+        review.unperformed(&scope.labels),
+        review.look_alikes(&mut scope.labels),
+        review.blocked(),
+        review.forgotten_channels(),
+    ];
     scope.warnings.extend(warnings.into_iter().flat_map(|kind| kind.into_iter().take(MOST)));
 }
 
@@ -104,7 +109,8 @@ impl Review<'_> {
 
     /// Unlike a variable, a channel does nothing unless it is composed, and its `get` then happens freely.
     fn forgotten_channels(&self) -> Vec<Diagnostic> {
-        let mut channels = self.definitions.values().filter(|one| matches!(one.meaning, Meaning::Channel(_))).collect_vec();
+        let mut channels =
+            self.definitions.values().filter(|one| matches!(one.meaning, Meaning::Channel(_))).collect_vec();
         if channels.is_empty() || self.target.members.len() < 2 {
             return Vec::new();
         }

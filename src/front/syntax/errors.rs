@@ -122,7 +122,9 @@ impl ErrorSite<'_> {
                 });
             }
             "!" | "?" if self.expects(Rule::arrow) => "a message is part of the label: `send[3]`, and `recv[m:0..3]`",
-            "?" if self.expects(Rule::operator) => "there is no `?:`; write two branches with `when`, or `C * A + !C * B`",
+            "?" if self.expects(Rule::operator) => {
+                "there is no `?:`; write two branches with `when`, or `C * A + !C * B`"
+            }
             "{" if self.expects(Rule::arrow) && self.before.trim_end().ends_with("do") => {
                 "an update follows an action, with no arrow between: `a do {X = 1} -> P`"
             }

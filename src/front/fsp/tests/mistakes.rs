@@ -45,7 +45,10 @@ fn likely_slips_get_a_warning() {
         ("P = (acquire -> P). Q = (aquire -> Q).", "but another process has"),
         ("P = (a -> P | b -> P). Q = (a -> Q) + {b}.", "`b` can never happen"),
         ("P = C[0], C[i:0..1] = (up -> C[i+1]).", "C[2]"),
-        ("channel C size 1 put s get r P = (s -> P). Q = (r -> Q). ||S = (P || Q).", "no composition has the channel `C`"),
+        (
+            "channel C size 1 put s get r P = (s -> P). Q = (r -> Q). ||S = (P || Q).",
+            "no composition has the channel `C`",
+        ),
     ];
     for (text, warning) in cases {
         let warnings = model(text).warnings().iter().join("\n");
