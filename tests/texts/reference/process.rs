@@ -77,6 +77,17 @@ pub fn value(expr: &Expr, indices: &Indices) -> i64 {
     }
 }
 
+fn substituted(expr: &Expr, indices: &Indices) -> Expr {
+    let inner = |expr: &Expr| Box::new(substituted(expr, indices));
+    match expr {
+        Expr::Index(name) => Expr::Number(indices[name]),
+        Expr::Variable(name, index) => Expr::Variable(name, index.as_deref().map(inner)),
+        Expr::Not(operand) => Expr::Not(inner(operand)),
+        Expr::Binary(left, operator, right) => Expr::Binary(inner(left), operator, inner(right)),
+        Expr::Number(_) | Expr::Compare(_) => expr.clone(),
+    }
+}
+
 /// Where an arc leads, before names are looked up.
 #[derive(Clone, Debug, PartialEq)]
 enum Target {
@@ -110,8 +121,10 @@ impl Expansion<'_> {
                     if branch.guard.as_ref().is_some_and(|guard| value(guard, indices) == 0) {
                         continue;
                     }
+                    // A guard comes before its label, which may bind an index again.
+                    let test = branch.test.as_ref().map(|test| substituted(test, indices));
                     for (label, indices) in actions(self.text, &branch.action, indices) {
-                        let mut tests = branch.test.iter().cloned().collect_vec();
+                        let mut tests = test.iter().cloned().collect_vec();
                         for segment in &branch.action {
                             if let Segment::Binding(name, variable) = segment {
                                 tests.push(Expr::Binary(
