@@ -162,7 +162,7 @@ impl Builder<'_> {
 
     fn add_process(&mut self, name: Name, prefixes: &[Name], mut automaton: Automaton) -> Result<Node, Unspecified> {
         for state in &mut automaton.states {
-            state.is_end |= state.names.iter().any(|name| matches(name, &self.text.idle));
+            state.is_end |= !automaton.is_property && state.names.iter().any(|name| matches(name, &self.text.idle));
         }
         let alphabet = automaton.alphabet.clone();
         self.lost.extend(automaton.spliced.clone());
