@@ -20,8 +20,13 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 /// So many cases from a fixed seed. `QUIPU_CASES` multiplies them, for a longer run.
 pub fn seeded(cases: u32) -> Config {
-    let factor = std::env::var("QUIPU_CASES").map_or(1, |text| text.parse().expect("QUIPU_CASES is a number"));
-    Config { cases: cases * factor, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+    let factor: f64 = std::env::var("QUIPU_CASES").map_or(1.0, |text| text.parse().expect("QUIPU_CASES is a number"));
+    Config {
+        cases: (f64::from(cases) * factor).ceil() as u32,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 /// What a network is made of.

@@ -41,6 +41,12 @@ fn normalised(text: &str) -> Vec<String> {
     lines.filter(|line| !line.is_empty()).collect()
 }
 
+/// Under `auto` the engines race, so the one that a verdict's line names may differ from run to run.
+fn without_engines(text: &str) -> String {
+    let starts = ["(certificate by ", "(exhaustive by ", "(trace by "];
+    text.lines().map(|line| &line[..starts.iter().find_map(|start| line.find(start)).unwrap_or(line.len())]).join("\n")
+}
+
 fn line_matches(pattern: &str, line: &str) -> bool {
     match pattern.split_once("[..]") {
         None => pattern == line,
@@ -70,7 +76,9 @@ fn run_console(block: &str, scratch: &Scratch, faults: &mut Vec<String>) -> Stri
         let shown: String = lines.peeking_take_while(|line| !line.starts_with("$ ")).collect();
         let finished = scratch.shell(&format!("exec 2>&1; (exit {status}); {command}"));
         status = finished.status;
-        let fits = lines_match(&normalised(&shown), &normalised(&finished.stdout))
+        let view =
+            |text: &str| normalised(&if command.contains("--engine") { text.into() } else { without_engines(text) });
+        let fits = lines_match(&view(&shown), &view(&finished.stdout))
             && (matches!(status, 0 | 1 | 3) || shown.contains("error"));
         if !fits {
             faults.push(format!("{line}should print\n{shown}but ends with {status} after\n{}", finished.stdout));

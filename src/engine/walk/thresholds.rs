@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::model::{Condition, EventId, Linear, Network, Role, StateId, Table};
+use crate::model::{Condition, Copies, EventId, Linear, Network, Role, StateId, Table};
 
 /// The most that repeating a step may add to a counter, or to a count.
 pub const LONGEST_LEAP: i64 = 1 << 40;
@@ -104,11 +104,16 @@ impl<'a> Thresholds<'a> {
             changes.extend(losses.chain(gains).map(|effect| (event.index(), (effect.counter.0, effect.change))));
             for participant in network.participants(event) {
                 let automaton = network.automaton(participant.automaton);
-                let sources = network.arcs(participant).iter().map(|arc| arc.from).dedup();
-                let sources = sources.map(|state| network.place_of(participant.automaton, state));
-                if automaton.role == Role::Property || sources.clone().count() == automaton.states.len() {
-                    continue;
+                let mut states = network.arcs(participant).iter().map(|arc| arc.from).dedup().collect_vec();
+                let is_always_ready = automaton.role == Role::Property || states.len() == automaton.states.len();
+                if is_always_ready {
+                    // Unless nobody runs it.
+                    if !matches!(automaton.copies, Copies::Derived | Copies::Many(0)) {
+                        continue;
+                    }
+                    states = (0..automaton.states.len()).map(StateId::new).collect();
                 }
+                let sources = states.into_iter().map(|state| network.place_of(participant.automaton, state));
                 match sources.exactly_one() {
                     Ok(only) => guard(only.0, 1, true),
                     Err(sources) => {

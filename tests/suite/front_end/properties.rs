@@ -270,3 +270,17 @@ fn ef_must_hold_for_every_number_of_copies() {
     assert_eq!(answer(model, "ctl EF count(go) >= 2"), "violated");
     assert_eq!(answer(model, "ctl EF at(DONE) >= 2"), "violated");
 }
+
+#[test]
+fn a_group_without_members_takes_no_step() {
+    let scratch = Scratch::with("m.lts", "param N P = (a -> P). ||S = (copies(N) P).");
+    let found = scratch.quipu(&["check", "m.lts", "-p", "min at(P)", "--engine", "reach", "--timeout", "0.5"]);
+    assert!(!found.stdout.contains("failed") && found.stderr.is_empty(), "{found:?}");
+    scratch.quipu(&["check", "m.lts", "-p", "deadlock_free"]).exits(1).prints("N = 0");
+}
+
+#[test]
+fn a_run_that_generalises_proves_ef_for_every_number_of_copies() {
+    let model = "P = (go -> DONE), DONE = (stay -> DONE). ||S = (copies(any) P).";
+    assert_eq!(answer(model, "ctl EF at(P.P) == 0"), "holds");
+}
